@@ -1,0 +1,3 @@
+//! CRC-32 and the range coder.
+
+#![forbid(unsafe_code)]

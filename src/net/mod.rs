@@ -1,0 +1,1 @@
+//! Transports, the clock and name lookup.

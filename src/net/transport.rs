@@ -1,0 +1,66 @@
+//! What a host needs from a network.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use super::{Inbox, Outbox, clock};
+use crate::Time;
+
+/// The two ends of a datagram, as one host sees them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Route {
+    /// The other host.
+    pub remote: SocketAddr,
+    /// Which of this machine's addresses is used, where it has a choice.
+    pub local: Option<IpAddr>,
+}
+
+/// Whether [`Transport::receive`] took everything that had arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backlog {
+    /// Nothing is left.
+    Drained,
+    /// Another call may find more.
+    More,
+}
+
+/// Ends a [`Transport::wait`], the current one or else the next, from any thread.
+pub type Nudge = Arc<dyn Fn() -> io::Result<()> + Send + Sync>;
+
+/// Moves datagrams for one host, and tells it the time.
+///
+/// Trouble with one destination or one datagram is a loss, as anywhere in UDP. An error means that the
+/// transport itself is broken.
+pub trait Transport {
+    /// The address that datagrams for this host are sent to.
+    fn local_address(&self) -> io::Result<SocketAddr>;
+
+    /// Sends from the front of `outbox` until it is empty, without blocking. If the transport has no room,
+    /// the rest stays in `outbox`.
+    fn send(&mut self, outbox: &mut Outbox) -> io::Result<()>;
+
+    /// Puts a batch of the datagrams that have arrived into the empty `inbox`, without blocking.
+    fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog>;
+
+    /// Blocks from `now` until a datagram may have arrived, and no longer than until `deadline`. It may
+    /// return early, as it does on a signal.
+    fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()>;
+
+    /// A way to end [`wait`](Self::wait) from another thread. It does not keep the transport open.
+    fn nudge(&self) -> Nudge;
+
+    /// The current time.
+    fn now(&self) -> Time {
+        clock::now()
+    }
+
+    /// When the transport next has work of its own, such as a delayed datagram to release.
+    fn next_deadline(&self) -> Option<Time> {
+        None
+    }
+
+    /// Says whether bursts are expected, which the system may then hand over merged. The host empties the
+    /// transport before it turns this off.
+    fn expect_bursts(&mut self, _expected: bool) {}
+}
