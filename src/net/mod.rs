@@ -3,6 +3,7 @@
 pub mod clock;
 mod inbox;
 mod outbox;
+pub mod sim;
 mod transport;
 
 pub use inbox::Inbox;

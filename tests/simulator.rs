@@ -1,0 +1,335 @@
+//! The simulator does to datagrams what its conditions say.
+
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use enet::Time;
+use enet::net::sim::{Conditions, Datagram, Direction, Impaired, LinkId, Network, Socket};
+use enet::net::{Inbox, Outbox, Route, Transport};
+
+fn address(text: &str) -> SocketAddr {
+    text.parse().unwrap()
+}
+
+fn conditions(text: &str) -> Conditions {
+    text.parse().unwrap()
+}
+
+fn millis(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+/// Two sockets with a link from the first to the second.
+struct Path {
+    network: Network,
+    link: LinkId,
+    sender: Socket,
+    receiver: Socket,
+}
+
+impl Path {
+    fn new(seed: u64, settings: &str) -> Self {
+        let network = Network::new(seed);
+        let link = network.add_link(conditions(settings));
+        network.route(Some(1), Some(2), link);
+        let [sender, receiver] =
+            ["10.0.0.1:1", "10.0.0.2:2"].map(|text| network.bind(address(text)).unwrap());
+        Self { network, link, sender, receiver }
+    }
+
+    fn send(&self, count: usize, length: usize) {
+        for _ in 0..count {
+            self.sender.send_to(&vec![0; length], self.receiver.address());
+        }
+    }
+
+    /// Sends a number every millisecond, and returns them as they arrived.
+    fn stream(&self, count: u32) -> Vec<u32> {
+        self.receiver.set_receive_buffer(usize::MAX);
+        for number in 0..count {
+            self.sender.send_to(&number.to_be_bytes(), self.receiver.address());
+            self.network.advance(millis(1));
+        }
+        self.network.advance_to(Time::NEVER);
+        let datagrams = std::iter::from_fn(|| self.receiver.take());
+        datagrams.map(|datagram| u32::from_be_bytes(datagram.data.try_into().unwrap())).collect()
+    }
+
+    fn micros_until_empty(&self) -> u64 {
+        self.network.advance_to(Time::NEVER);
+        self.network.now().as_micros()
+    }
+}
+
+fn send(transport: &mut impl Transport, route: Route, data: &[u8]) {
+    let mut outbox = Outbox::default();
+    outbox.push(route, data);
+    transport.send(&mut outbox).unwrap();
+}
+
+/// Waits for a datagram as a host does, for at most a second.
+fn receive(transport: &mut impl Transport) -> Option<(Route, Vec<u8>)> {
+    let deadline = transport.now() + millis(1000);
+    let mut inbox = Inbox::default();
+    while transport.now() < deadline {
+        transport.receive(&mut inbox).unwrap();
+        if let Some((route, data)) = inbox.pop() {
+            return Some((route, data.to_vec()));
+        }
+        transport.wait(transport.now(), deadline).unwrap();
+    }
+    None
+}
+
+fn to(remote: SocketAddr) -> Route {
+    Route { remote, local: None }
+}
+
+#[test]
+fn a_seed_fixes_the_run() {
+    let run = |seed| Path::new(seed, "mobile duplicate=5 reorder=5").stream(1000);
+    assert_eq!(run(7), run(7));
+    assert_ne!(run(7), run(8));
+}
+
+#[test]
+fn loss_has_the_share_and_the_bursts_asked_for() {
+    for (settings, share, burst) in
+        [("loss=5", 0.05, 1.0 / 0.95), ("loss=5 burst=4", 0.05, 4.0), ("loss=80 burst=2", 0.8, 4.0)]
+    {
+        let path = Path::new(1, settings);
+        let arrived = path.stream(200_000);
+        let lost = path.network.counters(path.link).lost as f64;
+        let bursts = arrived.windows(2).filter(|pair| pair[1] != pair[0] + 1).count() as f64;
+        assert_eq!(lost as usize + arrived.len(), 200_000);
+        assert!((lost / 200_000.0 / share - 1.0).abs() < 0.08, "{settings}: lost {lost}");
+        assert!((lost / bursts / burst - 1.0).abs() < 0.08, "{settings}: {bursts} bursts");
+    }
+    assert_eq!(Path::new(1, "loss=100 burst=3").stream(1000), []);
+}
+
+#[test]
+fn jitter_spans_its_range_and_keeps_order() {
+    let flight = |seed| {
+        let path = Path::new(seed, "delay=40 jitter=10");
+        path.send(1, 1);
+        path.micros_until_empty()
+    };
+    assert!((30_000..31_000).contains(&(0..200).map(flight).min().unwrap()));
+    assert!((49_000..=50_000).contains(&(0..200).map(flight).max().unwrap()));
+    assert!(Path::new(1, "delay=40 jitter=30").stream(1000).into_iter().eq(0..1000));
+}
+
+#[test]
+fn copies_and_late_datagrams_are_counted() {
+    let path = Path::new(1, "duplicate=10");
+    let copies = path.stream(10_000).len() as u64 - 10_000;
+    assert_eq!(copies, path.network.counters(path.link).duplicated);
+    assert!((900..1100).contains(&copies));
+
+    let path = Path::new(1, "reorder=10");
+    let mut arrived = path.stream(10_000);
+    assert!(!arrived.is_sorted());
+    arrived.sort();
+    assert!(arrived.into_iter().eq(0..10_000));
+    assert!((900..1100).contains(&path.network.counters(path.link).reordered));
+}
+
+#[test]
+fn the_rate_is_exact_when_a_datagram_takes_less_than_a_microsecond() {
+    let path = Path::new(1, "rate=1gbit queue=10MB");
+    path.send(10_000, 22);
+    assert_eq!(path.micros_until_empty(), 4000);
+}
+
+#[test]
+fn a_full_queue_drops_and_a_new_rate_applies_to_what_waits() {
+    let path = Path::new(1, "rate=8mbit queue=10kB");
+    path.send(15, 972);
+    let counters = path.network.counters(path.link);
+    assert_eq!((counters.overflowed, counters.queued_bytes), (5, 10_000));
+    path.network.advance(Duration::from_micros(4500));
+    assert_eq!(path.receiver.counters().waiting, 4);
+    path.network.set_conditions(path.link, conditions("rate=800kbit"));
+    assert_eq!(path.micros_until_empty(), 4500 + 55_000);
+}
+
+#[test]
+fn chained_links_share_a_bottleneck() {
+    let path = Path::new(1, "delay=5");
+    let bottleneck = path.network.add_link(conditions("rate=8mbit"));
+    path.network.chain(path.link, bottleneck);
+    path.network.route(None, Some(2), bottleneck);
+    path.send(10, 972);
+    for _ in 0..10 {
+        path.network.send(Datagram {
+            from: address("10.0.0.3:3"),
+            to: path.receiver.address(),
+            data: vec![0; 972],
+        });
+    }
+    assert_eq!(path.micros_until_empty(), 20_000);
+    assert_eq!(path.network.counters(path.link).delivered, 10);
+}
+
+#[test]
+fn a_link_holds_at_most_64_mib() {
+    for (count, length) in [(20_000, 4096), (300_000, 0)] {
+        let path = Path::new(1, "delay=60s");
+        path.send(count, length);
+        let counters = path.network.counters(path.link);
+        assert_eq!(counters.sent - counters.overflowed, (64 << 20) / (length as u64 + 256));
+    }
+}
+
+#[test]
+fn a_socket_holds_as_much_as_on_linux() {
+    for (length, held) in [(1392, 184), (10, 512)] {
+        let path = Path::new(1, "off");
+        path.send(1000, length);
+        let counters = path.receiver.counters();
+        assert_eq!((counters.waiting, counters.overflowed), (held, 1000 - held));
+    }
+}
+
+#[test]
+fn an_address_is_taken_until_its_socket_is_dropped() {
+    let network = Network::new(1);
+    let first = network.bind(address("10.0.0.1:7")).unwrap();
+    for taken in ["10.0.0.1:7", "0.0.0.0:7"] {
+        assert_eq!(network.bind(address(taken)).unwrap_err().kind(), ErrorKind::AddrInUse);
+    }
+    drop(first);
+    network.bind(address("0.0.0.0:7")).unwrap();
+}
+
+#[test]
+fn a_broadcast_reaches_every_socket_on_its_port() {
+    let network = Network::new(1);
+    let sockets = ["10.0.0.1:7", "10.0.0.2:7", "10.0.0.3:8"].map(|text| network.bind(address(text)).unwrap());
+    sockets[2].send_to(b"anyone?", address("255.255.255.255:7"));
+    assert_eq!(sockets.map(|socket| socket.take().is_some()), [true, true, false]);
+}
+
+#[test]
+fn a_socket_on_every_address_can_answer_from_the_one_called() {
+    let network = Network::new(1);
+    let mut server = network.bind(address("[::]:7")).unwrap();
+    let client = network.bind(address("[fd00::1]:0")).unwrap();
+    client.send_to(b"hello", address("[fd00::9]:7"));
+    let (route, _) = receive(&mut server).unwrap();
+    send(&mut server, route, b"hello");
+    assert_eq!(client.take().unwrap().from, address("[fd00::9]:7"));
+}
+
+#[test]
+fn waiting_ends_at_an_arrival_a_nudge_or_the_deadline() {
+    let mut path = Path::new(1, "delay=30");
+    path.send(1, 1);
+    path.receiver.nudge()().unwrap();
+    for expected in [0, 30, 100] {
+        path.receiver.wait(path.network.now(), Time::ZERO + millis(100)).unwrap();
+        assert_eq!(path.network.now().as_millis(), expected);
+        path.receiver.take();
+    }
+}
+
+#[test]
+fn injection_passes_the_filter_and_an_outage() {
+    let path = Path::new(1, "off");
+    path.network.set_filter(|datagram| datagram.data[3] % 2 == 1);
+    assert_eq!(path.stream(6), [1, 3, 5]);
+    path.network.set_conditions(path.link, Conditions { outage: true, ..Conditions::PERFECT });
+    assert_eq!(path.stream(6), []);
+    let datagram = Datagram { from: path.sender.address(), to: path.receiver.address(), data: vec![0; 4] };
+    path.network.inject(datagram.clone());
+    assert_eq!(path.receiver.take(), Some(datagram));
+}
+
+#[test]
+fn one_impaired_host_adds_the_whole_round_trip() {
+    let Path { network, sender, .. } = Path::new(1, "off");
+    let itself = to(sender.address());
+    let mut impaired = Impaired::new(sender, conditions("rtt=80"), 1);
+    send(&mut impaired, itself, b"ping");
+    assert_eq!(impaired.next_deadline(), Some(Time::ZERO + millis(40)));
+    assert_eq!(receive(&mut impaired), Some((itself, b"ping".to_vec())));
+    assert_eq!(network.now().as_millis(), 80);
+}
+
+#[test]
+fn an_impaired_host_can_be_watched_changed_and_fed() {
+    let sender = Path::new(1, "off").sender;
+    let itself = to(sender.address());
+    let mut impaired = Impaired::new(sender, Conditions::PERFECT, 1);
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&seen);
+    impaired.set_filter(move |direction, _, data| {
+        log.lock().unwrap().push((direction, data[0]));
+        data[0] != 1
+    });
+    impaired.set_conditions(Direction::Incoming, conditions("loss=100"));
+    send(&mut impaired, itself, &[1]);
+    send(&mut impaired, itself, &[2]);
+    assert_eq!(receive(&mut impaired), None);
+    assert_eq!(
+        *seen.lock().unwrap(),
+        [(Direction::Outgoing, 1), (Direction::Outgoing, 2), (Direction::Incoming, 2)]
+    );
+    assert_eq!(impaired.counters(Direction::Incoming).lost, 1);
+
+    impaired.inject(address("192.0.2.1:9"), &[3]);
+    assert_eq!(receive(&mut impaired), Some((to(address("192.0.2.1:9")), vec![3])));
+}
+
+#[test]
+fn a_goodbye_outlives_an_impaired_host() {
+    let path = Path::new(1, "off");
+    let mut impaired = Impaired::new(path.sender, conditions("rtt=80"), 1);
+    send(&mut impaired, to(path.receiver.address()), b"goodbye");
+    assert_eq!(path.receiver.take(), None);
+    drop(impaired);
+    assert_eq!(path.receiver.take().unwrap().data, b"goodbye");
+}
+
+#[test]
+fn settings_parse_however_they_are_typed() {
+    let expected = Conditions { delay: millis(40), jitter: millis(10), loss: 0.05, ..Conditions::PERFECT };
+    for text in [
+        "rtt=80 jitter=10 loss=5",
+        "  RTT = 80 ms,Jitter=10MS ;\tloss = 5 %\n",
+        "rtt:0.08s, jitter 10000us, loss 5.0%,",
+        "off delay=40 jitter=10 loss=1 loss=5",
+    ] {
+        assert_eq!(conditions(text), expected, "{text:?}");
+    }
+    assert_eq!(conditions(" "), Conditions::PERFECT);
+    assert_eq!(conditions("WiFi"), conditions("rtt=40 jitter=10 loss=1 burst=2 rate=30 Mbit/s"));
+    assert_eq!(conditions("mobile,queue=64KiB"), Conditions { queue: 65_536, ..Conditions::MOBILE });
+}
+
+#[test]
+fn an_error_is_one_line_that_names_the_culprit() {
+    for (text, culprit) in [
+        ("rtt=80, los=5 jitter=1", "los=5"),
+        ("wify", "wify"),
+        ("rtt=80, wifi", "wifi"),
+        ("rtt=fast loss=1", "rtt=fast"),
+        ("loss=101 rtt=1", "loss=101"),
+        ("loss=-1", "loss=-1"),
+        ("loss=0,5", "5"),
+        ("rtt=", "rtt="),
+        ("rtt=2 min", "rtt=2 min"),
+        ("rate=5MB/s", "rate=5MB/s"),
+        ("rtt=1e999", "rtt=1e999"),
+        ("rtt=80 los=5", "los=5"),
+        ("rtt\n=\x1b[2J", "rtt\\n=\\u{1b}[2J"),
+    ] {
+        let message = text.parse::<Conditions>().unwrap_err().to_string();
+        assert!(message.contains(&format!("\"{culprit}\"")), "{text:?}: {message}");
+        assert!(!message.contains(char::is_control), "{message:?}");
+    }
+    assert!("x".repeat(1 << 20).parse::<Conditions>().unwrap_err().to_string().len() < 300);
+}
