@@ -22,13 +22,22 @@ pub const LANES: usize = 8;
 const LAST: usize = LANES - 1;
 /// In `values`, an unused lane. It sorts after every byte.
 const UNUSED: i16 = 256;
-/// In lane 0 of `values`, a context without a table. It sorts before every byte.
+/// In lane 0 of `values`, a list whose favourite is its first value.
 const LISTED: i16 = -1;
+/// In `values` of a context with a table, where its favourite is.
+const FAVOURITE: usize = 1;
+const VALUE_LANES: i16x8 = i16x8::new([0, -1, -1, -1, -1, -1, -1, -1]);
+
+/// A decoder tries a value before it searches only if the value weighs this much...
+const LIGHTEST_FAVOURITE: u32 = 24;
+/// ...and more than one part in this many of the total. Both change speed alone, not the format.
+const LONGEST_ODDS: u32 = 5;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Context {
-    /// [`LISTED`] and the values in rising order, or the index of a table alone.
+    /// A list: its favourite's lane, negated so that it sorts first, then the values in rising order.
+    /// With a table: the table's index, the favourite value, and zeros.
     values: [i16; LANES],
     /// Running sums of the weights, from the escape's to the total. With a table, only those two count.
     ends: [u16; LANES],
@@ -45,10 +54,12 @@ impl Context {
     /// A context that has seen `value` and nothing else.
     #[inline(always)]
     pub fn of(value: u8) -> Self {
-        let mut context = Self { ends: [ESCAPE_STEP + VALUE_STEP; LANES], ..Self::EMPTY };
-        context.ends[0] = ESCAPE_STEP;
-        context.values[1] = value.into();
-        context
+        let mut ends = [ESCAPE_STEP + VALUE_STEP; LANES];
+        ends[0] = ESCAPE_STEP;
+        // Written as one vector: a processor cannot forward two smaller writes to a vector read.
+        let ceiling = i16x8::new(Self::EMPTY.values);
+        let floor = i16x8::new([LISTED, 0, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED]);
+        Self { values: i16x8::splat(value.into()).max(floor).min(ceiling).to_array(), ends }
     }
 
     /// The weight of all values and the escape; zero in an empty context.
@@ -73,11 +84,51 @@ impl Context {
         usize::try_from(self.values[0]).ok()
     }
 
+    /// The value that [`count_at`](Self::count_at) last found, if it is heavy enough to bet on.
+    #[inline(always)]
+    pub fn favourite(&self, tables: &Tables) -> Option<(u8, Share)> {
+        let (value, share) = match self.table() {
+            Some(index) => {
+                let value = self.values[FAVOURITE] as u8;
+                (value, tables.pool[index].share(value).after(self.escape().weight))
+            }
+            None => (self.values[self.favourite_lane()] as u8, self.listed_share(self.favourite_lane())),
+        };
+        let is_heavy = share.weight >= LIGHTEST_FAVOURITE && share.weight * LONGEST_ODDS > self.total();
+        is_heavy.then_some((value, share))
+    }
+
+    /// Counts what [`favourite`](Self::favourite) gave.
+    #[inline(always)]
+    pub fn count_favourite(&mut self, value: u8, share: Share, tables: &mut Tables) {
+        match self.table() {
+            Some(index) => self.count_in_table(value, share, &mut tables.pool[index]),
+            None => self.count_listed(self.favourite_lane(), self.lanes_from(value)),
+        };
+    }
+
+    #[inline(always)]
+    fn favourite_lane(&self) -> usize {
+        self.values[0].wrapping_neg() as usize % LANES
+    }
+
+    /// A mask of the lanes from where `value` is, or belongs, onwards.
+    #[inline(always)]
+    fn lanes_from(&self, value: u8) -> i16x8 {
+        i16x8::new(self.values).cmp_gt(i16x8::splat(i16::from(value) - 1))
+    }
+
+    #[inline(always)]
+    fn listed_share(&self, lane: usize) -> Share {
+        let start = self.ends[lane.wrapping_sub(1) % LANES];
+        Share { start: start.into(), weight: (self.ends[lane] - start).into() }
+    }
+
     /// Counts `value` and returns the share that it had before, or `None` if it is new here.
     #[inline(always)]
     pub fn count(&mut self, value: u8, tables: &mut Tables) -> Option<Share> {
         if self.table().is_none() {
-            let from_value = i16x8::new(self.values).cmp_gt(i16x8::splat(i16::from(value) - 1));
+            let from_value = self.lanes_from(value);
             let lane = first_lane(from_value);
             if self.values[lane] == value.into() {
                 return Some(self.count_listed(lane, from_value));
@@ -93,7 +144,8 @@ impl Context {
         if share.weight > 0 {
             return Some(self.count_in_table(value, share, table));
         }
-        self.gain(ESCAPE_STEP);
+        self.ends[0] += ESCAPE_STEP;
+        self.ends[LAST] += ESCAPE_STEP;
         self.count_in_table(value, share, table);
         None
     }
@@ -104,23 +156,25 @@ impl Context {
         if let Some(index) = self.table() {
             let table = &mut tables.pool[index];
             let (value, share) = table.find(point as u16 - self.ends[0]);
+            self.values[FAVOURITE] = value.into();
             return (value, self.count_in_table(value, share, table));
         }
         let from_value = self.end_vector().cmp_gt(i16x8::splat(point as i16));
         let lane = first_lane(from_value);
-        (self.values[lane] as u8, self.count_listed(lane, from_value))
+        let value = self.values[lane] as u8;
+        self.values = VALUE_LANES.blend(i16x8::new(self.values), i16x8::splat(-(lane as i16))).to_array();
+        (value, self.count_listed(lane, from_value))
     }
 
     /// Counts the [`only_value`](Self::only_value) and returns the share that it had before.
     #[inline(always)]
     pub fn count_only(&mut self) -> Share {
-        self.count_listed(1, i16x8::new([0, -1, -1, -1, -1, -1, -1, -1]))
+        self.count_listed(1, VALUE_LANES)
     }
 
     #[inline(always)]
     fn count_listed(&mut self, lane: usize, from_value: i16x8) -> Share {
-        let start = self.ends[lane.wrapping_sub(1) % LANES];
-        let share = Share { start: start.into(), weight: (self.ends[lane] - start).into() };
+        let share = self.listed_share(lane);
         self.set_ends(self.end_vector() + (from_value & i16x8::splat(VALUE_STEP as i16)));
         if share.weight > HEAVIEST_VALUE {
             self.halve_list();
@@ -149,28 +203,21 @@ impl Context {
         for lane in 1..LANES {
             table.add(self.values[lane] as u8, self.ends[lane] - self.ends[lane - 1]);
         }
-        self.values = [tables.used as i16; LANES];
-        self.values[2] = 0;
+        self.values = [tables.used as i16, self.values[self.favourite_lane()], 0, 0, 0, 0, 0, 0];
         tables.used += 1;
     }
 
     /// Returns `share`, a table's, as a part of the whole context.
     #[inline(always)]
     fn count_in_table(&mut self, value: u8, share: Share, table: &mut Table) -> Share {
-        let start = self.escape().weight + share.start;
+        let share = share.after(self.escape().weight);
         table.add(value, VALUE_STEP);
         self.ends[LAST] += VALUE_STEP;
         if share.weight > HEAVIEST_VALUE || self.total() > HEAVIEST_TOTAL {
             self.ends[0] = self.ends[0].div_ceil(2);
             self.ends[LAST] = self.ends[0] + table.halve(0);
         }
-        Share { start, ..share }
-    }
-
-    #[inline(always)]
-    fn gain(&mut self, escape: u16) {
-        self.ends[0] += escape;
-        self.ends[LAST] += escape;
+        share
     }
 
     #[inline(always)]

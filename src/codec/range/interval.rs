@@ -12,6 +12,14 @@ pub struct Share {
     pub weight: u32,
 }
 
+impl Share {
+    /// The same share, with `weight` more in front of it.
+    #[inline(always)]
+    pub fn after(self, weight: u32) -> Self {
+        Self { start: self.start + weight, ..self }
+    }
+}
+
 /// The interval that both directions narrow in step.
 #[derive(Clone, Copy)]
 struct Interval {
@@ -40,7 +48,8 @@ impl Interval {
     /// byte cannot be predicted. Returns how many bits left: 0, 8, 16 or 24.
     #[inline(always)]
     fn shift_settled(&mut self) -> u32 {
-        let bits = (self.differing_bits() | 1).leading_zeros() & 24;
+        // Counted from the other end, because leading zeros are slow to count on some processors.
+        let bits = self.differing_bits().swap_bytes().trailing_zeros() & 24;
         self.low <<= bits;
         self.width <<= bits;
         bits
@@ -135,14 +144,16 @@ pub struct Decoder<'a> {
     /// How far the number that the input spells lies above the interval's lower bound.
     offset: u32,
     unit: u32,
-    input: &'a [u8],
-    position: usize,
+    input: Input<'a>,
 }
 
 impl<'a> Decoder<'a> {
     #[inline(always)]
     pub fn new(input: &'a [u8]) -> Self {
-        Self { interval: Interval::WHOLE, offset: word_at(input, 0), unit: 1, input, position: 4 }
+        let mut input = Input::new(input);
+        let offset = input.peek();
+        input.position += 4;
+        Self { interval: Interval::WHOLE, offset, unit: 1, input }
     }
 
     /// Cuts the interval into `total` units of weight.
@@ -155,6 +166,12 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     pub fn is_below(&self, weight: u32) -> bool {
         self.offset < weight * self.unit
+    }
+
+    /// Whether the input points into `share`.
+    #[inline(always)]
+    pub fn is_within(&self, share: Share) -> bool {
+        self.offset.wrapping_sub(share.start * self.unit) < share.weight * self.unit
     }
 
     /// The unit that the input points at. Damaged input can point past the total.
@@ -190,17 +207,40 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     fn shift_in(&mut self, bits: u32) {
-        let window = u64::from(self.offset) << 32 | u64::from(word_at(self.input, self.position));
+        let window = u64::from(self.offset) << 32 | u64::from(self.input.peek());
         self.offset = (window << bits >> 32) as u32;
-        self.position += bits as usize / 8;
+        self.input.position += bits as usize / 8;
     }
 }
 
-/// The four bytes at `position`, with zeros past the end of `input`.
-#[inline(always)]
-fn word_at(input: &[u8], position: usize) -> u32 {
-    if let Some(&[a, b, c, d]) = input.get(position..position + 4) {
-        return u32::from_be_bytes([a, b, c, d]);
+/// Bytes followed by endless zeros.
+struct Input<'a> {
+    bytes: &'a [u8],
+    position: usize,
+    /// The last four bytes as a number.
+    tail: u32,
+}
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    fn new(bytes: &'a [u8]) -> Self {
+        let tail = match *bytes {
+            [.., a, b, c, d] => [a, b, c, d],
+            [b, c, d] => [0, b, c, d],
+            [c, d] => [0, 0, c, d],
+            [d] => [0, 0, 0, d],
+            [] => [0; 4],
+        };
+        Self { bytes, position: 0, tail: u32::from_be_bytes(tail) }
     }
-    u32::from_be_bytes([0, 1, 2, 3].map(|step| input.get(position + step).copied().unwrap_or(0)))
+
+    /// The next four bytes.
+    #[inline(always)]
+    fn peek(&self) -> u32 {
+        if let Some(&[a, b, c, d]) = self.bytes.get(self.position..self.position + 4) {
+            return u32::from_be_bytes([a, b, c, d]);
+        }
+        let missing = (self.position + 4 - self.bytes.len()).min(4);
+        (u64::from(self.tail) << (8 * missing)) as u32
+    }
 }

@@ -96,7 +96,7 @@ impl<'a> Model<'a> {
             return Some(());
         }
         let share = self.memory.root.share(value);
-        encoder.put(Share { start: END + share.start, ..share }, self.root_total)?;
+        encoder.put(share.after(END), self.root_total)?;
         self.follow_new_pair(value, share);
         Some(())
     }
@@ -120,12 +120,19 @@ impl<'a> Model<'a> {
             return Decoded::Byte(value);
         }
         decoder.divide(self.root_total);
-        let point = decoder.point();
-        if !(END..self.root_total).contains(&point) {
-            return if point < END { Decoded::End } else { Decoded::Damaged };
+        if decoder.is_below(END) {
+            return Decoded::End;
         }
-        let (value, share) = root.find((point - END) as u16);
-        decoder.take(Share { start: END + share.start, ..share });
+        if !decoder.is_below(self.root_total) {
+            return Decoded::Damaged;
+        }
+        let point = decoder.point() - END;
+        // At first every value weighs one, and there is nothing to search.
+        let (value, share) = match self.last {
+            NOTHING => (point as u8, Share { start: point, weight: 1 }),
+            _ => root.find(point as u16),
+        };
+        decoder.take(share.after(END));
         if !(learn(pair, value, tables) && learn(single, value, tables)) {
             return Decoded::Damaged;
         }
@@ -175,7 +182,7 @@ fn encode_in(context: &mut Context, value: u8, tables: &mut Tables, encoder: &mu
         *context = Context::of(value);
         return Some(false);
     }
-    if total > 40 && context.only_value() == Some(value) {
+    if context.only_value() == Some(value) {
         encoder.put_likely(context.count_only(), total)?;
         return Some(true);
     }
@@ -204,10 +211,16 @@ fn decode_in(context: &mut Context, tables: &mut Tables, decoder: &mut Decoder) 
     if !decoder.is_below(context.total()) {
         return None;
     }
-    if context.total() > 40
-        && let Some(value) = context.only_value()
-    {
+    // A search waits for a division. A guess is a branch, which the processor runs ahead of.
+    if let Some(value) = context.only_value() {
         decoder.take_likely(context.count_only());
+        return Some(value);
+    }
+    if let Some((value, share)) = context.favourite(tables)
+        && decoder.is_within(share)
+    {
+        decoder.take_likely(share);
+        context.count_favourite(value, share, tables);
         return Some(value);
     }
     let (value, share) = context.count_at(decoder.point(), tables);
