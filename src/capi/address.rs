@@ -1,0 +1,129 @@
+//! Addresses to and from text.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, ToSocketAddrs};
+
+use super::abi::ENetAddress;
+use super::socket::SystemAddress;
+use super::socket::system;
+
+/// Stores what `find` makes of `name` as the host of `address`, and leaves that alone on failure.
+///
+/// # Safety
+/// `address` is null or writable; `name` is null or a C string.
+unsafe fn set_host(
+    address: *mut ENetAddress,
+    name: *const c_char,
+    find: fn(&str) -> Option<Ipv4Addr>,
+) -> c_int {
+    if address.is_null() || name.is_null() {
+        return -1;
+    }
+    // SAFETY: `name` is a C string.
+    let Some(ip) = unsafe { CStr::from_ptr(name) }.to_str().ok().and_then(find) else {
+        return -1;
+    };
+    // SAFETY: `address` is writable.
+    unsafe { (*address).host = ENetAddress::from(SocketAddrV4::new(ip, 0)).host };
+    0
+}
+
+/// Sets `address->host` from dotted decimal text, such as "192.0.2.1". Returns 0, or -1 for anything else.
+///
+/// # Safety
+/// `address` is writable, and `hostName` is a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_address_set_host_ip(
+    address: *mut ENetAddress,
+    host_name: *const c_char,
+) -> c_int {
+    // SAFETY: the caller's promise is the same.
+    unsafe { set_host(address, host_name, |text| text.parse().ok()) }
+}
+
+/// Sets `address->host` to the first IPv4 address of a name or number. Returns 0, or -1 if it has none.
+///
+/// It blocks while the system looks the name up.
+///
+/// # Safety
+/// `address` is writable, and `hostName` is a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_address_set_host(address: *mut ENetAddress, host_name: *const c_char) -> c_int {
+    let look_up = |name: &str| {
+        (name, 0).to_socket_addrs().ok()?.find_map(|found| match found {
+            SocketAddr::V4(found) => Some(*found.ip()),
+            SocketAddr::V6(_) => None,
+        })
+    };
+    // SAFETY: the caller's promise is the same.
+    unsafe { set_host(address, host_name, look_up) }
+}
+
+/// Writes `address->host` as dotted decimal text. Returns 0, or -1 if it does not fit; 16 bytes always do.
+///
+/// # Safety
+/// `address` is readable, and `hostName` has room for `nameLength` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_address_get_host_ip(
+    address: *const ENetAddress,
+    host_name: *mut c_char,
+    name_length: usize,
+) -> c_int {
+    if address.is_null() {
+        return -1;
+    }
+    let room = room(host_name, name_length);
+    // SAFETY: `host` is an `in_addr`, and the system writes at most `room` bytes.
+    let text = unsafe {
+        system::inet_ntop(
+            system::AF_INET as _,
+            (&raw const (*address).host).cast(),
+            host_name.cast(),
+            room as _,
+        )
+    };
+    if text.is_null() { -1 } else { 0 }
+}
+
+/// Writes the name of `address->host`, or its number if it has none. Returns 0, or -1 on failure.
+///
+/// It blocks while the system looks the name up.
+///
+/// # Safety
+/// `address` is readable, and `hostName` has room for `nameLength` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_address_get_host(
+    address: *const ENetAddress,
+    host_name: *mut c_char,
+    name_length: usize,
+) -> c_int {
+    // SAFETY: `address` is null or readable.
+    let Some(wanted) = (unsafe { SystemAddress::read(address) }) else {
+        return -1;
+    };
+    // SAFETY: the system reads `wanted` and writes at most the room that it is told of.
+    let outcome = unsafe {
+        system::getnameinfo(
+            wanted.as_ptr(),
+            SystemAddress::LENGTH,
+            host_name.cast(),
+            room(host_name, name_length) as _,
+            std::ptr::null_mut(),
+            0,
+            system::NI_NAMEREQD as _,
+        )
+    };
+    match outcome {
+        0 => 0,
+        // SAFETY: the caller's promise is the same.
+        error if system::means_nameless(error) => unsafe {
+            enet_address_get_host_ip(address, host_name, name_length)
+        },
+        _ => -1,
+    }
+}
+
+/// The length of a program's buffer, in a range that every system's length types can hold.
+fn room(buffer: *mut c_char, length: usize) -> c_int {
+    if buffer.is_null() { 0 } else { length.try_into().unwrap_or(c_int::MAX) }
+}
