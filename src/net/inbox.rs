@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{MAX_DATAGRAM, Route};
 
 /// What [`Inbox::shrink`] keeps.
-const QUIET_BYTES: usize = 20 * 1024;
+const QUIET_BYTES: usize = 28 * 1024;
 const QUIET_SPANS: usize = 8;
 
 /// One datagram, or several of `segment` bytes that the system merged. Never empty.
@@ -41,6 +41,12 @@ impl Inbox {
     #[inline]
     pub(super) fn end(&self) -> usize {
         self.spans.last().map_or(0, |last| last.bytes.end)
+    }
+
+    /// How much [`room`](Self::room) there is without growing.
+    #[cfg(target_os = "linux")]
+    pub(super) fn spare(&self) -> usize {
+        self.bytes.len() - self.end()
     }
 
     /// Space to receive into.

@@ -2,13 +2,17 @@
 
 pub mod clock;
 mod inbox;
+mod lookup;
 mod outbox;
 pub mod sim;
 mod transport;
+mod udp;
 
 pub use inbox::Inbox;
+pub use lookup::lookup;
 pub use outbox::{Outbox, Run};
 pub use transport::{Backlog, Nudge, Route, Transport};
+pub use udp::UdpTransport;
 
 /// The longest datagram that ENet sends or accepts, in bytes.
 pub const MAX_DATAGRAM: usize = 4096;

@@ -1,0 +1,110 @@
+//! Ownership of a socket that a C program may close or replace, and waiting on it.
+
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use socket2::{SockRef, Socket};
+
+use super::system::{self, Raw};
+
+/// Longer waits end early, which keeps them within every system's type for a timeout.
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Unlike std's owners, this does not abort when the socket turns out to be closed already.
+#[derive(Debug)]
+pub struct Descriptor {
+    raw: AtomicUsize,
+    /// Outlasts the nudge's datagram, which a receive may take before the next wait.
+    nudged: AtomicBool,
+}
+
+impl Descriptor {
+    pub fn new(socket: Socket) -> Self {
+        Self { raw: AtomicUsize::new(system::into_raw(socket) as _), nudged: AtomicBool::new(false) }
+    }
+
+    /// Owns `raw` from now on, and forgets the former socket without closing it.
+    #[cfg(feature = "capi")]
+    pub fn replace(&self, raw: Raw) {
+        self.raw.store(raw as _, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub fn raw(&self) -> Raw {
+        system::representable(self.raw.load(Ordering::Relaxed) as _)
+    }
+
+    #[inline]
+    pub fn socket(&self) -> SockRef<'_> {
+        SockRef::from(self)
+    }
+
+    /// Where the socket is bound. The port is 0 while it is not.
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        match self.socket().local_addr() {
+            Ok(address) => address.as_socket().ok_or_else(|| io::Error::other("not an IP socket")),
+            Err(error) if system::means_unbound(&error) => Ok((Ipv4Addr::UNSPECIFIED, 0).into()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Blocks until the socket can be read or, if `for_room`, written.
+    pub fn wait(&self, timeout: Duration, for_room: bool) -> io::Result<()> {
+        if self.nudged.swap(false, Ordering::AcqRel) {
+            return Ok(());
+        }
+        match system::wait(self.raw(), timeout.min(LONGEST_WAIT), for_room) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => Ok(()),
+            result => result,
+        }
+    }
+
+    /// Makes the socket readable by sending it an empty datagram, which no inbox takes.
+    pub fn nudge(&self) -> io::Result<()> {
+        self.nudged.store(true, Ordering::Release);
+        let socket = self.socket();
+        let mut own = self.address()?;
+        if own.port() == 0 {
+            // This fails if the host's first send has bound the socket meanwhile, which does as well.
+            let _ = socket.bind(&own.into());
+            own = self.address()?;
+        }
+        if own.ip().is_unspecified() {
+            own.set_ip(match own {
+                SocketAddr::V4(_) => IpAddr::from(Ipv4Addr::LOCALHOST),
+                SocketAddr::V6(_) if socket.only_v6()? => Ipv6Addr::LOCALHOST.into(),
+                // A machine that has IPv6 turned off lacks `::1`.
+                SocketAddr::V6(_) => Ipv4Addr::LOCALHOST.to_ipv6_mapped().into(),
+            });
+        }
+        socket.send_to_with_flags(&[], &own.into(), system::SEND_FLAGS).map(drop)
+    }
+}
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        // SAFETY: the socket is ours, and nothing uses it after this.
+        unsafe { system::close(self.raw()) }
+    }
+}
+
+#[cfg(unix)]
+impl std::os::fd::AsFd for Descriptor {
+    #[inline]
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        // SAFETY: it is not -1, and stays open while `self` lives. If a C program closes it, calls fail.
+        unsafe { std::os::fd::BorrowedFd::borrow_raw(self.raw()) }
+    }
+}
+
+#[cfg(windows)]
+impl std::os::windows::io::AsSocket for Descriptor {
+    #[inline]
+    fn as_socket(&self) -> std::os::windows::io::BorrowedSocket<'_> {
+        // SAFETY: it is not `INVALID_SOCKET`, and stays open while `self` lives. If a C program closes it,
+        // calls fail.
+        unsafe { std::os::windows::io::BorrowedSocket::borrow_raw(self.raw() as _) }
+    }
+}

@@ -1,0 +1,158 @@
+//! The portable path: one system call for each datagram.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::mem::MaybeUninit;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+
+use socket2::{MsgHdr, SockAddr};
+
+use super::control::Control;
+use super::descriptor::Descriptor;
+use super::system;
+use crate::net::{Backlog, Inbox, MAX_DATAGRAM, Outbox, Route};
+
+/// Room for one datagram. The excess shows up those that are too long, and keeps neighbouring slots from
+/// competing for the same cache lines.
+pub const SLOT: usize = MAX_DATAGRAM + 64;
+const READS_PER_BATCH: usize = 16;
+
+/// Why a call moved no datagram, though the socket is sound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setback {
+    /// There is nothing to read, or no room to write.
+    WouldBlock,
+    /// A signal came first.
+    Interrupted,
+    /// Something is wrong with one datagram or destination, perhaps an earlier one.
+    Loss,
+}
+
+impl Setback {
+    /// Passes on only the errors of a broken socket.
+    #[inline]
+    pub fn of(error: io::Error) -> io::Result<Self> {
+        match error.kind() {
+            ErrorKind::WouldBlock => Ok(Self::WouldBlock),
+            ErrorKind::Interrupted => Ok(Self::Interrupted),
+            _ if error.raw_os_error().is_some_and(system::means_broken) => Err(error),
+            _ => Ok(Self::Loss),
+        }
+    }
+}
+
+/// A socket, and how addresses pass through it.
+#[derive(Debug)]
+pub struct Endpoint {
+    pub descriptor: Arc<Descriptor>,
+    ipv6: bool,
+    /// Datagrams come with the local address that they were sent to.
+    pub reports_local: bool,
+}
+
+impl Endpoint {
+    /// Prepares a socket that is, or is about to be, bound to `address`.
+    pub fn new(descriptor: Arc<Descriptor>, address: Option<SocketAddr>) -> Self {
+        let ipv6 = address.is_some_and(|address| address.is_ipv6());
+        let enable = |option| system::set_option(descriptor.raw(), option, true).is_ok();
+        let reports_local = address.is_some_and(|address| address.ip().is_unspecified())
+            && enable(system::REPORT_LOCAL_V4) | (ipv6 && enable(system::REPORT_LOCAL_V6));
+        Self { descriptor, ipv6, reports_local }
+    }
+
+    /// `remote` in this socket's own family.
+    #[inline]
+    pub fn destination(&self, remote: SocketAddr) -> SockAddr {
+        match remote {
+            SocketAddr::V4(v4) if self.ipv6 => SocketAddr::from((v4.ip().to_ipv6_mapped(), v4.port())).into(),
+            _ => remote.into(),
+        }
+    }
+
+    /// Sends the outbox's first run. Returns whether there was room for all of it.
+    pub fn send_run(&self, outbox: &mut Outbox) -> io::Result<bool> {
+        let runs = outbox.runs().len();
+        while let Some((route, datagram)) = outbox.front().filter(|_| outbox.runs().len() == runs) {
+            let mut setback = self.send_one(route, datagram)?;
+            if setback == Some(Setback::Loss) {
+                // The local address may have gone, or the error may have been an earlier datagram's.
+                setback = self.send_one(Route { local: None, ..route }, datagram)?;
+            }
+            match setback {
+                Some(Setback::WouldBlock) => return Ok(false),
+                Some(Setback::Interrupted) => {}
+                Some(Setback::Loss) | None => outbox.pop_front(),
+            }
+        }
+        Ok(true)
+    }
+
+    fn send_one(&self, route: Route, datagram: &[u8]) -> io::Result<Option<Setback>> {
+        let (socket, destination) = (self.descriptor.socket(), self.destination(route.remote));
+        let result = match route.local {
+            None => socket.send_to_with_flags(datagram, &destination, system::SEND_FLAGS),
+            Some(local) => {
+                let mut control = Control::EMPTY;
+                system::push_source(&mut control, local);
+                let buffers = [IoSlice::new(datagram)];
+                let message = MsgHdr::new().with_addr(&destination).with_buffers(&buffers);
+                socket.sendmsg(&message.with_control(&control.bytes[..control.length]), system::SEND_FLAGS)
+            }
+        };
+        result.err().map(Setback::of).transpose()
+    }
+
+    pub fn receive(&self, inbox: &mut Inbox) -> io::Result<Backlog> {
+        // An error that never clears must not look like an endless backlog.
+        let mut backlog = Backlog::Drained;
+        for _ in 0..READS_PER_BATCH {
+            match self.receive_one(inbox)? {
+                None => backlog = Backlog::More,
+                Some(Setback::WouldBlock) => return Ok(Backlog::Drained),
+                Some(Setback::Interrupted | Setback::Loss) => {}
+            }
+        }
+        Ok(backlog)
+    }
+
+    #[inline]
+    pub fn receive_one(&self, inbox: &mut Inbox) -> io::Result<Option<Setback>> {
+        let start = inbox.end();
+        let slot = inbox.room(SLOT);
+        let mut local = None;
+        let result = if self.reports_local {
+            system::receive_with_control(self.descriptor.raw(), slot).map(|(length, sender, control)| {
+                local = system::find_local(&control);
+                (length, sender)
+            })
+        } else {
+            // SAFETY: the layouts are the same, and socket2 promises to write only initialised bytes.
+            let slot = unsafe { &mut *(std::ptr::from_mut(slot) as *mut [MaybeUninit<u8>]) };
+            self.descriptor.socket().recv_from_with_flags(slot, system::RECEIVE_FLAGS)
+        };
+        match result {
+            Ok((length, sender)) => {
+                if let Some(route) = route_of(&sender, local) {
+                    inbox.commit(route, start..start + length, length);
+                }
+                Ok(None)
+            }
+            Err(error) if system::means_unbound(&error) => Ok(Some(Setback::WouldBlock)),
+            Err(error) => Setback::of(error).map(Some),
+        }
+    }
+}
+
+/// The route of a received datagram, on which IPv4 addresses look the same through a socket of either family.
+#[inline]
+pub fn route_of(sender: &SockAddr, local: Option<IpAddr>) -> Option<Route> {
+    let mut remote = sender.as_socket()?;
+    remote.set_ip(remote.ip().to_canonical());
+    // Nothing can be sent from a group's address. Left to choose, the system takes the interface's.
+    let local = local.map(|local| local.to_canonical()).filter(|local| {
+        !(local.is_multicast()
+            || local.is_unspecified()
+            || matches!(local, IpAddr::V4(v4) if v4.is_broadcast()))
+    });
+    Some(Route { remote, local })
+}

@@ -1,0 +1,246 @@
+//! The transport for real networks.
+
+#[cfg(target_os = "linux")]
+mod batch;
+mod control;
+mod descriptor;
+mod endpoint;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use socket2::{Domain, Socket, Type};
+
+use self::descriptor::Descriptor;
+use self::endpoint::Endpoint;
+use super::{Backlog, Inbox, Nudge, Outbox, Transport};
+use crate::Time;
+
+/// The size that stock ENet asks for, in each direction.
+const SOCKET_BUFFER: usize = 256 * 1024;
+
+/// A non-blocking UDP socket, IPv4 or IPv6, that may send to broadcast addresses.
+///
+/// On Linux it moves many datagrams with each system call, unless the environment has `ENET_OFFLOAD=0` when it
+/// is created.
+#[derive(Debug)]
+pub struct UdpTransport {
+    endpoint: Endpoint,
+    #[cfg(target_os = "linux")]
+    batcher: Option<batch::Batcher>,
+    /// The last send found no room, so the next wait also ends when there is some.
+    stalled: bool,
+}
+
+impl UdpTransport {
+    /// Opens a socket on `address`. With port 0 the system chooses one.
+    ///
+    /// On `0.0.0.0` or `[::]` it reports which local address each datagram was sent to, so that answers come
+    /// from there. On `[::]` it serves IPv4 too, where the system can.
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        Self::open(Socket::new, Some(address))
+    }
+
+    /// Opens an IPv4 socket for a client. It gets its port when it first sends.
+    pub fn unbound_v4() -> io::Result<Self> {
+        Self::open(Socket::new, None)
+    }
+
+    /// Opens a socket, bound or not, that stays open in child processes, as C programs find stock's to do.
+    #[cfg(feature = "capi")]
+    pub(crate) fn inheritable(address: Option<SocketAddr>) -> io::Result<Self> {
+        Self::open(Socket::new_raw, address)
+    }
+
+    fn open(
+        create: fn(Domain, Type, Option<socket2::Protocol>) -> io::Result<Socket>,
+        address: Option<SocketAddr>,
+    ) -> io::Result<Self> {
+        let socket = create(address.map_or(Domain::IPV4, Domain::for_address), Type::DGRAM, None)?;
+        socket.set_nonblocking(true)?;
+        // A socket still works where the system refuses these, as OpenBSD does the last.
+        let _ = socket.set_broadcast(true);
+        let _ = socket.set_recv_buffer_size(SOCKET_BUFFER);
+        let _ = socket.set_send_buffer_size(SOCKET_BUFFER);
+        if address.is_some_and(|address| address.is_ipv6()) {
+            let _ = socket.set_only_v6(false);
+        }
+        // Options go first: the earliest datagram must already carry its local address.
+        let endpoint = Endpoint::new(Arc::new(Descriptor::new(socket)), address);
+        if let Some(address) = address {
+            endpoint.descriptor.socket().bind(&address.into())?;
+        }
+        Ok(Self {
+            endpoint,
+            #[cfg(target_os = "linux")]
+            batcher: batch::Batcher::unless_turned_off(),
+            stalled: false,
+        })
+    }
+
+    /// Makes one system call for each datagram, as `ENET_OFFLOAD=0` does.
+    #[must_use]
+    pub fn without_offload(mut self) -> Self {
+        self.expect_bursts(false);
+        #[cfg(target_os = "linux")]
+        self.batcher.take();
+        self
+    }
+
+    /// Whether the system cuts runs of datagrams apart for this socket.
+    pub fn offload(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        if let Some(batcher) = &self.batcher {
+            return batcher.segments(&self.endpoint);
+        }
+        false
+    }
+
+    /// Switches to what a C program has stored in `host->socket`, which need not be valid. That is closed with
+    /// the transport, and the former socket is left to the program.
+    #[cfg(feature = "capi")]
+    pub(crate) fn adopt(&mut self, raw: system::Raw) {
+        let descriptor = Arc::clone(&self.endpoint.descriptor);
+        descriptor.replace(raw);
+        // Winsock has no flag that keeps a single call from blocking.
+        #[cfg(windows)]
+        let _ = descriptor.socket().set_nonblocking(true);
+        let address = descriptor.address().ok().filter(|address| address.port() != 0 || address.is_ipv6());
+        self.endpoint = Endpoint::new(descriptor, address);
+        #[cfg(target_os = "linux")]
+        if let Some(batcher) = &mut self.batcher {
+            *batcher = batch::Batcher::default();
+        }
+    }
+}
+
+impl Transport for UdpTransport {
+    fn local_address(&self) -> io::Result<SocketAddr> {
+        self.endpoint.descriptor.address()
+    }
+
+    fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
+        self.stalled = false;
+        while !outbox.is_empty() && !self.stalled {
+            #[cfg(target_os = "linux")]
+            if let Some(batcher) = &mut self.batcher {
+                self.stalled = !batcher.send(&self.endpoint, outbox)?;
+                continue;
+            }
+            self.stalled = !self.endpoint.send_run(outbox)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
+        #[cfg(target_os = "linux")]
+        if let Some(batcher) = &mut self.batcher {
+            return batcher.receive(&self.endpoint, inbox);
+        }
+        self.endpoint.receive(inbox)
+    }
+
+    fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
+        self.endpoint.descriptor.wait(deadline.since(now), std::mem::take(&mut self.stalled))
+    }
+
+    fn nudge(&self) -> Nudge {
+        let descriptor = Arc::downgrade(&self.endpoint.descriptor);
+        Arc::new(move || match descriptor.upgrade() {
+            Some(descriptor) => descriptor.nudge(),
+            None => Err(io::Error::new(io::ErrorKind::NotConnected, "the socket has been closed")),
+        })
+    }
+
+    #[cfg(target_os = "linux")]
+    fn expect_bursts(&mut self, expected: bool) {
+        if let Some(batcher) = &mut self.batcher {
+            batcher.expect_bursts(&self.endpoint, expected);
+        }
+    }
+}
+
+#[cfg(unix)]
+impl std::os::fd::AsFd for UdpTransport {
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        std::os::fd::AsFd::as_fd(&*self.endpoint.descriptor)
+    }
+}
+
+#[cfg(unix)]
+impl std::os::fd::AsRawFd for UdpTransport {
+    fn as_raw_fd(&self) -> std::os::fd::RawFd {
+        self.endpoint.descriptor.raw()
+    }
+}
+
+#[cfg(windows)]
+impl std::os::windows::io::AsSocket for UdpTransport {
+    fn as_socket(&self) -> std::os::windows::io::BorrowedSocket<'_> {
+        std::os::windows::io::AsSocket::as_socket(&*self.endpoint.descriptor)
+    }
+}
+
+#[cfg(windows)]
+impl std::os::windows::io::AsRawSocket for UdpTransport {
+    fn as_raw_socket(&self) -> std::os::windows::io::RawSocket {
+        self.endpoint.descriptor.raw() as _
+    }
+}
+
+#[cfg(all(test, feature = "capi"))]
+mod tests {
+    use std::net::UdpSocket;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::net::Route;
+
+    /// A transport on each path, holding `raw()` in place of the socket that it opened.
+    fn adopting(raw: impl Fn() -> system::Raw) -> [UdpTransport; 2] {
+        let open = || UdpTransport::inheritable(None).unwrap();
+        [open(), open().without_offload()].map(|mut transport| {
+            let former = transport.endpoint.descriptor.raw();
+            transport.adopt(raw());
+            // SAFETY: the transport has given it up.
+            unsafe { system::close(former) };
+            transport
+        })
+    }
+
+    fn send_to(transport: &mut UdpTransport, remote: SocketAddr, count: usize) -> io::Result<()> {
+        let mut outbox = Outbox::default();
+        (0..count).for_each(|_| outbox.push(Route { remote, local: None }, b"hello"));
+        transport.send(&mut outbox)
+    }
+
+    #[test]
+    fn an_adopted_socket_is_used() {
+        for mut transport in adopting(|| system::into_raw(UdpSocket::bind("127.0.0.1:0").unwrap().into())) {
+            let (own, mut inbox) = (transport.local_address().unwrap(), Inbox::default());
+            send_to(&mut transport, own, 1).unwrap();
+            transport.wait(Time::ZERO, Time::ZERO + Duration::from_secs(20)).unwrap();
+            transport.receive(&mut inbox).unwrap();
+            assert_eq!(inbox.pop(), Some((Route { remote: own, local: None }, &b"hello"[..])));
+        }
+    }
+
+    #[test]
+    fn a_closed_socket_gives_errors_and_can_be_dropped() {
+        for invalid in [!0, 0x0fff_fff0] {
+            for mut transport in adopting(|| invalid) {
+                for count in [1, 3] {
+                    assert!(send_to(&mut transport, ([127, 0, 0, 1], 0).into(), count).is_err());
+                    assert!(transport.receive(&mut Inbox::default()).is_err());
+                }
+                assert!(transport.wait(Time::ZERO, Time::ZERO).is_err());
+                assert!(transport.nudge()().is_err());
+            }
+        }
+    }
+}

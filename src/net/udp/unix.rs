@@ -1,0 +1,214 @@
+//! What socket2 lacks, on Unix.
+
+use std::ffi::c_int;
+use std::net::{IpAddr, Ipv4Addr};
+use std::os::fd::IntoRawFd;
+use std::time::Duration;
+use std::{io, mem, ptr};
+
+use socket2::{SockAddr, SockAddrStorage, Socket};
+
+use super::control::{Control, Kind, Plain};
+
+pub type Raw = c_int;
+pub type ControlHeader = libc::cmsghdr;
+
+// A program may have cleared `O_NONBLOCK`.
+pub const RECEIVE_FLAGS: c_int = libc::MSG_DONTWAIT;
+pub const SEND_FLAGS: c_int = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
+
+pub const REPORT_LOCAL_V4: Kind = local_v4::KIND;
+pub const REPORT_LOCAL_V6: Kind = (libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO);
+const LOCAL_V6: Kind = (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO);
+
+// SAFETY: sixteen bytes and an integer.
+unsafe impl Plain for libc::in6_pktinfo {}
+
+#[cfg(any(target_os = "freebsd", target_os = "dragonfly", target_os = "netbsd", target_os = "openbsd"))]
+mod local_v4 {
+    /// `IP_SENDSRCADDR` is another name for it.
+    pub const KIND: super::Kind = (libc::IPPROTO_IP, libc::IP_RECVDSTADDR);
+    pub type Message = libc::in_addr;
+
+    pub fn encode(address: libc::in_addr) -> Message {
+        address
+    }
+
+    pub fn decode(message: Message) -> libc::in_addr {
+        message
+    }
+}
+
+#[cfg(not(any(
+    target_os = "freebsd",
+    target_os = "dragonfly",
+    target_os = "netbsd",
+    target_os = "openbsd"
+)))]
+mod local_v4 {
+    pub const KIND: super::Kind = (libc::IPPROTO_IP, libc::IP_PKTINFO);
+    pub type Message = libc::in_pktinfo;
+
+    pub fn encode(address: libc::in_addr) -> Message {
+        Message { ipi_ifindex: 0, ipi_spec_dst: address, ipi_addr: libc::in_addr { s_addr: 0 } }
+    }
+
+    pub fn decode(message: Message) -> libc::in_addr {
+        // Linux puts the interface's address in the first, even for a broadcast. macOS leaves it zero.
+        if message.ipi_spec_dst.s_addr != 0 { message.ipi_spec_dst } else { message.ipi_addr }
+    }
+}
+
+// SAFETY: nothing but 32-bit integers.
+unsafe impl Plain for local_v4::Message {}
+
+pub fn push_source(control: &mut Control, source: IpAddr) {
+    match source {
+        IpAddr::V4(v4) => {
+            control.push(local_v4::KIND, local_v4::encode(libc::in_addr { s_addr: v4.to_bits().to_be() }));
+        }
+        IpAddr::V6(v6) => {
+            let ipi6_addr = libc::in6_addr { s6_addr: v6.octets() };
+            control.push(LOCAL_V6, libc::in6_pktinfo { ipi6_addr, ipi6_ifindex: 0 });
+        }
+    }
+}
+
+pub fn find_local(control: &Control) -> Option<IpAddr> {
+    match control.find(local_v4::KIND) {
+        Some(message) => Some(Ipv4Addr::from(local_v4::decode(message).s_addr.to_ne_bytes()).into()),
+        None => control.find(LOCAL_V6).map(|message: libc::in6_pktinfo| message.ipi6_addr.s6_addr.into()),
+    }
+}
+
+/// The room that a control message with `length` bytes of data takes.
+#[inline]
+pub fn control_space(length: usize) -> usize {
+    // SAFETY: it only does arithmetic.
+    unsafe { libc::CMSG_SPACE(length as _) as usize }
+}
+
+pub fn into_raw(socket: Socket) -> Raw {
+    socket.into_raw_fd()
+}
+
+/// Turns a negative descriptor, which std refuses and `poll` skips, into one that is just as invalid.
+#[inline]
+pub fn representable(raw: Raw) -> Raw {
+    if raw < 0 { Raw::MAX } else { raw }
+}
+
+/// # Safety
+///
+/// Nothing else may own `raw`.
+pub unsafe fn close(raw: Raw) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::close(raw) };
+}
+
+pub fn means_broken(code: c_int) -> bool {
+    matches!(code, libc::EBADF | libc::ENOTSOCK | libc::ENOTCONN | libc::EPIPE)
+}
+
+/// An unbound socket gives no error here: it is merely empty.
+pub fn means_unbound(_: &io::Error) -> bool {
+    false
+}
+
+/// A call's result, or `errno` if that is negative.
+#[inline]
+pub fn checked(result: impl TryInto<usize>) -> io::Result<usize> {
+    result.try_into().map_err(|_| io::Error::last_os_error())
+}
+
+pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
+    let value = c_int::from(on);
+    // SAFETY: the pointer and the size describe `value`.
+    checked(unsafe { libc::setsockopt(raw, level, name, (&raw const value).cast(), size_of::<c_int>() as _) })
+        .map(drop)
+}
+
+pub fn wait(raw: Raw, timeout: Duration, for_room: bool) -> io::Result<()> {
+    let events = if for_room { libc::POLLIN | libc::POLLOUT } else { libc::POLLIN };
+    let mut watched = libc::pollfd { fd: raw, events, revents: 0 };
+    checked(poll(&mut watched, timeout))?;
+    if watched.revents & libc::POLLNVAL != 0 {
+        return Err(io::Error::from_raw_os_error(libc::EBADF));
+    }
+    Ok(())
+}
+
+/// Pacing needs waits of less than a millisecond.
+#[cfg(target_os = "linux")]
+fn poll(watched: &mut libc::pollfd, timeout: Duration) -> c_int {
+    // SAFETY: `timespec` is plain integers.
+    let mut limit: libc::timespec = unsafe { mem::zeroed() };
+    limit.tv_sec = timeout.as_secs() as _;
+    limit.tv_nsec = timeout.subsec_nanos() as _;
+    // SAFETY: one valid entry, a valid timeout and no signal mask.
+    unsafe { libc::ppoll(watched, 1, &limit, ptr::null()) }
+}
+
+/// Rounds up, because the caller would spin through a fraction of a millisecond.
+#[cfg(not(target_os = "linux"))]
+fn poll(watched: &mut libc::pollfd, timeout: Duration) -> c_int {
+    // SAFETY: one valid entry.
+    unsafe { libc::poll(watched, 1, timeout.as_micros().div_ceil(1000) as c_int) }
+}
+
+/// A header for one buffer, which points into its arguments.
+#[inline]
+pub fn message_header(
+    (address, address_length): (*mut SockAddrStorage, libc::socklen_t),
+    payload: &mut libc::iovec,
+    control: &mut [u8],
+) -> libc::msghdr {
+    // SAFETY: `msghdr` is integers and pointers. Some systems give it private padding, so it has no literal.
+    let mut header: libc::msghdr = unsafe { mem::zeroed() };
+    header.msg_name = address.cast();
+    header.msg_namelen = address_length;
+    header.msg_iov = payload;
+    header.msg_iovlen = 1;
+    header.msg_control = if control.is_empty() { ptr::null_mut() } else { control.as_mut_ptr().cast() };
+    header.msg_controllen = control.len() as _;
+    header
+}
+
+/// What the system fills in about one received datagram.
+pub struct Envelope {
+    sender: SockAddrStorage,
+    payload: libc::iovec,
+    control: Control,
+}
+
+impl Envelope {
+    #[inline]
+    pub fn new(slot: &mut [u8]) -> Self {
+        let payload = libc::iovec { iov_base: slot.as_mut_ptr().cast(), iov_len: slot.len() };
+        Self { sender: SockAddrStorage::zeroed(), payload, control: Control::EMPTY }
+    }
+
+    /// A header to receive with, valid while neither the envelope nor its slot moves.
+    #[inline]
+    pub fn header(&mut self) -> libc::msghdr {
+        let size = self.sender.size_of();
+        message_header((&raw mut self.sender, size), &mut self.payload, &mut self.control.bytes)
+    }
+
+    /// The sender and the control messages, once the system has received with `header`.
+    #[inline]
+    pub fn open(mut self, header: &libc::msghdr) -> (SockAddr, Control) {
+        self.control.length = header.msg_controllen as _;
+        // SAFETY: the system wrote an address of this length, or left the zeroes that stand for none.
+        (unsafe { SockAddr::new(self.sender, header.msg_namelen) }, self.control)
+    }
+}
+
+pub fn receive_with_control(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, SockAddr, Control)> {
+    let mut envelope = Envelope::new(slot);
+    let mut header = envelope.header();
+    // SAFETY: the header points into `envelope` and `slot`, which are ours for the call.
+    let length = checked(unsafe { libc::recvmsg(raw, &mut header, RECEIVE_FLAGS) })?;
+    let (sender, control) = envelope.open(&header);
+    Ok((length, sender, control))
+}

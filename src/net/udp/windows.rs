@@ -1,0 +1,158 @@
+//! What socket2 lacks, on Windows.
+
+use std::ffi::c_int;
+use std::net::{IpAddr, Ipv4Addr};
+use std::os::windows::io::IntoRawSocket;
+use std::sync::OnceLock;
+use std::time::Duration;
+use std::{io, ptr};
+
+use socket2::{SockAddr, Socket};
+use windows_sys::Win32::Networking::WinSock as winsock;
+
+use super::control::{Control, Kind, Plain};
+
+pub type Raw = winsock::SOCKET;
+pub type ControlHeader = winsock::CMSGHDR;
+
+pub const RECEIVE_FLAGS: c_int = 0;
+pub const SEND_FLAGS: c_int = 0;
+
+// Each names both the option and the control message that it brings.
+pub const REPORT_LOCAL_V4: Kind = (winsock::IPPROTO_IP, winsock::IP_PKTINFO);
+pub const REPORT_LOCAL_V6: Kind = (winsock::IPPROTO_IPV6, winsock::IPV6_PKTINFO);
+
+/// `IN_PKTINFO` or `IN6_PKTINFO`, without their unions.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct PacketInfo<const BYTES: usize> {
+    address: [u8; BYTES],
+    interface: u32,
+}
+
+// SAFETY: four bytes and an integer.
+unsafe impl Plain for PacketInfo<4> {}
+// SAFETY: sixteen bytes and an integer.
+unsafe impl Plain for PacketInfo<16> {}
+
+pub fn push_source(control: &mut Control, source: IpAddr) {
+    match source {
+        IpAddr::V4(v4) => control.push(REPORT_LOCAL_V4, PacketInfo { address: v4.octets(), interface: 0 }),
+        IpAddr::V6(v6) => control.push(REPORT_LOCAL_V6, PacketInfo { address: v6.octets(), interface: 0 }),
+    }
+}
+
+pub fn find_local(control: &Control) -> Option<IpAddr> {
+    match control.find::<PacketInfo<4>>(REPORT_LOCAL_V4) {
+        Some(info) => Some(Ipv4Addr::from(info.address).into()),
+        None => control.find::<PacketInfo<16>>(REPORT_LOCAL_V6).map(|info| info.address.into()),
+    }
+}
+
+/// The room that a control message with `length` bytes of data takes, as `WSA_CMSG_SPACE` gives it.
+pub fn control_space(length: usize) -> usize {
+    size_of::<ControlHeader>() + length.next_multiple_of(align_of::<ControlHeader>())
+}
+
+pub fn into_raw(socket: Socket) -> Raw {
+    socket.into_raw_socket() as Raw
+}
+
+/// Turns `INVALID_SOCKET`, which std refuses, into the null handle, which is just as invalid.
+pub fn representable(raw: Raw) -> Raw {
+    if raw == winsock::INVALID_SOCKET { 0 } else { raw }
+}
+
+/// # Safety
+///
+/// Nothing else may own `raw`.
+pub unsafe fn close(raw: Raw) {
+    // SAFETY: the caller's promise.
+    unsafe { winsock::closesocket(raw) };
+}
+
+/// `WSAECONNRESET` and `WSAENETRESET` are not among these: they pass on one destination's ICMP error.
+pub fn means_broken(code: c_int) -> bool {
+    use winsock::{WSAEBADF, WSAENOTCONN, WSAENOTSOCK, WSAESHUTDOWN, WSANOTINITIALISED};
+    matches!(code, WSAEBADF | WSAENOTSOCK | WSAENOTCONN | WSAESHUTDOWN | WSANOTINITIALISED)
+}
+
+/// Winsock refuses to read from a socket that has no port yet, or to tell its address.
+pub fn means_unbound(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(winsock::WSAEINVAL)
+}
+
+fn checked(result: c_int) -> io::Result<()> {
+    if result == winsock::SOCKET_ERROR { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
+    let value = u32::from(on).to_ne_bytes();
+    // SAFETY: the pointer and the size describe `value`.
+    checked(unsafe { winsock::setsockopt(raw, level, name, value.as_ptr(), value.len() as c_int) })
+}
+
+pub fn wait(raw: Raw, timeout: Duration, for_room: bool) -> io::Result<()> {
+    let mut readable = winsock::FD_SET { fd_count: 1, ..Default::default() };
+    readable.fd_array[0] = raw;
+    let mut writable = winsock::FD_SET { fd_count: for_room.into(), ..readable };
+    // Rounds up to the timer's best resolution, because the caller would spin through what is less.
+    let millis = timeout.as_micros().div_ceil(1000) as i32;
+    let limit = winsock::TIMEVAL { tv_sec: millis / 1000, tv_usec: millis % 1000 * 1000 };
+    // SAFETY: the sets and the timeout are valid for the call.
+    checked(unsafe { winsock::select(0, &mut readable, &mut writable, ptr::null_mut(), &limit) })
+}
+
+/// `WSARecvMsg`, which no library exports: a socket has to be asked for it.
+fn receive_function(raw: Raw) -> io::Result<winsock::LPFN_WSARECVMSG> {
+    static FUNCTION: OnceLock<winsock::LPFN_WSARECVMSG> = OnceLock::new();
+    if let Some(&function) = FUNCTION.get() {
+        return Ok(function);
+    }
+    let id = winsock::WSAID_WSARECVMSG;
+    let mut function: winsock::LPFN_WSARECVMSG = None;
+    // SAFETY: each pointer is valid for the size beside it, and the call is not overlapped.
+    checked(unsafe {
+        winsock::WSAIoctl(
+            raw,
+            winsock::SIO_GET_EXTENSION_FUNCTION_POINTER,
+            (&raw const id).cast(),
+            size_of_val(&id) as u32,
+            (&raw mut function).cast(),
+            size_of_val(&function) as u32,
+            &mut 0,
+            ptr::null_mut(),
+            None,
+        )
+    })?;
+    Ok(*FUNCTION.get_or_init(|| function))
+}
+
+pub fn receive_with_control(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, SockAddr, Control)> {
+    let receive = receive_function(raw)?.ok_or(io::ErrorKind::Unsupported)?;
+    let mut payload = winsock::WSABUF { len: slot.len() as u32, buf: slot.as_mut_ptr() };
+    let mut control = Control::EMPTY;
+    let mut length = 0;
+    // SAFETY: the message points only at buffers that outlive the call, which is not overlapped. On success
+    // Winsock has written an address of the length that it reports.
+    let ((), sender) = unsafe {
+        SockAddr::try_init(|address, address_length| {
+            let mut message = winsock::WSAMSG {
+                name: address.cast(),
+                namelen: *address_length,
+                lpBuffers: &mut payload,
+                dwBufferCount: 1,
+                Control: winsock::WSABUF { len: control.bytes.len() as u32, buf: control.bytes.as_mut_ptr() },
+                dwFlags: 0,
+            };
+            checked(receive(raw, &mut message, &mut length, ptr::null_mut(), None))?;
+            *address_length = message.namelen;
+            // For a broadcast Winsock gives the network's address, from which nothing can be sent.
+            if message.dwFlags & winsock::MSG_BCAST == 0 {
+                control.length = message.Control.len as usize;
+            }
+            Ok(())
+        })
+    }?;
+    Ok((length as usize, sender, control))
+}
