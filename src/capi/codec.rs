@@ -1,0 +1,125 @@
+//! The checksum and the compressor that programs can give to a host, or call themselves.
+
+use std::ffi::c_void;
+use std::slice;
+
+use super::abi::ENetBuffer;
+use super::memory;
+use crate::codec::{RangeCoder, crc32};
+
+/// # Safety
+/// `count` items at `start` are readable for `'a`. With none, `start` may be NULL.
+unsafe fn items<'a, T>(start: *const T, count: usize) -> &'a [T] {
+    // SAFETY: the caller's promise.
+    if count == 0 { &[] } else { unsafe { slice::from_raw_parts(start, count) } }
+}
+
+/// # Safety
+/// `length` bytes at `start` are writable for `'a`, and not otherwise in use. With none, `start` may be NULL.
+unsafe fn room<'a>(start: *mut u8, length: usize) -> &'a mut [u8] {
+    // SAFETY: the caller's promise.
+    if length == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(start, length) } }
+}
+
+/// # Safety
+/// There are `count` buffers, each readable for `'a`.
+unsafe fn parts<'a>(buffers: *const ENetBuffer, count: usize) -> impl Iterator<Item = &'a [u8]> {
+    // SAFETY: the caller's promise.
+    unsafe { items(buffers, count).iter().map(|buffer| items(buffer.data.cast(), buffer.data_length)) }
+}
+
+/// The CRC-32 of the buffers joined together, in network byte order. It suits `host->checksum`.
+///
+/// # Safety
+/// There are `bufferCount` buffers, each readable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_crc32(buffers: *const ENetBuffer, buffer_count: usize) -> u32 {
+    // SAFETY: the caller's promise.
+    crc32(unsafe { parts(buffers, buffer_count) }).to_be()
+}
+
+/// Makes the working memory for a range coder. Returns NULL if there is not enough.
+#[unsafe(no_mangle)]
+pub extern "C" fn enet_range_coder_create() -> *mut c_void {
+    const SIZE: usize = size_of::<RangeCoder>();
+    const { assert!(align_of::<RangeCoder>() <= align_of::<usize>()) };
+
+    // A coder is valid when zeroed. Most of it is never touched, and calloc leaves that part unmapped.
+    if memory::uses_system_allocator() {
+        // SAFETY: any size is valid, and `memory::release` pairs with the C library's allocator.
+        let block = unsafe { libc::calloc(1, SIZE) };
+        if !block.is_null() {
+            return block;
+        }
+    }
+    let block = memory::allocate(SIZE);
+    if !block.is_null() {
+        // SAFETY: the block is new, and that long.
+        unsafe { block.cast::<u8>().write_bytes(0, SIZE) };
+    }
+    block
+}
+
+/// Frees a range coder. NULL is ignored.
+///
+/// # Safety
+/// `context` is NULL or came from `enet_range_coder_create`, and is not used again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_range_coder_destroy(context: *mut c_void) {
+    if !context.is_null() {
+        // SAFETY: the caller gives up the block, and a coder owns nothing else.
+        unsafe { memory::release(context) };
+    }
+}
+
+/// Compresses the buffers, which hold `inLimit` bytes in all, into `outData`.
+///
+/// Returns the compressed length, or 0 if `context` is NULL, there is no input or the result exceeds `outLimit`.
+///
+/// # Safety
+/// `context` is NULL or a range coder that no other call is using. There are `inBufferCount` buffers, each
+/// readable. `outLimit` bytes at `outData` are writable, and apart from the input.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_range_coder_compress(
+    context: *mut c_void,
+    in_buffers: *const ENetBuffer,
+    in_buffer_count: usize,
+    in_limit: usize,
+    out_data: *mut u8,
+    out_limit: usize,
+) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match context.cast::<RangeCoder>().as_mut() {
+            Some(coder) if in_limit > 0 => {
+                coder.compress(parts(in_buffers, in_buffer_count), room(out_data, out_limit)).unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+}
+
+/// Restores the `inLimit` bytes at `inData` into `outData`.
+///
+/// Returns the restored length, or 0 if `context` is NULL, the result exceeds `outLimit` or the input is seen to
+/// be damaged.
+///
+/// # Safety
+/// `context` is NULL or a range coder that no other call is using. The input is readable. `outLimit` bytes at
+/// `outData` are writable, and apart from the input.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_range_coder_decompress(
+    context: *mut c_void,
+    in_data: *const u8,
+    in_limit: usize,
+    out_data: *mut u8,
+    out_limit: usize,
+) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let coder = context.cast::<RangeCoder>().as_mut();
+        coder
+            .and_then(|coder| coder.decompress(items(in_data, in_limit), room(out_data, out_limit)))
+            .unwrap_or(0)
+    }
+}
