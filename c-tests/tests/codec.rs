@@ -160,7 +160,7 @@ fn compression_agrees_at_the_limits_of_the_model() {
     let (ours, stock) = ours_and_stock();
     let every_pair = |values: u8| (0..values).flat_map(move |a| (0..values).flat_map(move |b| [a, b]));
     let cases: [(&str, Vec<u8>); 4] = [
-        ("a context's total overflows", (0..400 * 254).flat_map(|n| [254, 255, (n % 254) as u8]).collect()),
+        ("a context's total overflows", (0..400 * 256).flat_map(|n| [254, 255, n as u8]).collect()),
         (
             "the root's weights are halved",
             (1..=255).flat_map(|value| [value, 0]).cycle().take(9000).collect(),
