@@ -130,7 +130,7 @@ impl<'a> Model<'a> {
         // At first every value weighs one, and there is nothing to search.
         let (value, share) = match self.last {
             NOTHING => (point as u8, Share { start: point, weight: 1 }),
-            _ => root.find(point as u16),
+            _ => root.find_in_full(point as u16),
         };
         decoder.take(share.after(END));
         if !(learn(pair, value, tables) && learn(single, value, tables)) {

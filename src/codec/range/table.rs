@@ -48,9 +48,30 @@ impl Table {
     /// The value whose share holds `point`, which must be below the sum of the weights.
     #[inline(always)]
     pub fn find(&self, point: u16) -> (u8, Share) {
+        self.find_in_row(self.row_at(point), point)
+    }
+
+    /// As [`find`](Self::find), for a table in which no value weighs less than one.
+    #[inline(always)]
+    pub fn find_in_full(&self, point: u16) -> (u8, Share) {
+        let row = self.row_at(point);
+        // In a short datagram most rows are still all ones, and need no search.
+        if self.ends[row][ROW - 1] == ROW as u16 {
+            let value = (row * ROW) as u16 + (point - self.row_starts[row]);
+            return (value as u8, Share { start: point.into(), weight: 1 });
+        }
+        self.find_in_row(row, point)
+    }
+
+    #[inline(always)]
+    fn row_at(&self, point: u16) -> usize {
         // Vectors compare signed numbers, and a row's start can pass 32,767.
         let starts = vector(self.row_starts) ^ i16x16::splat(i16::MIN);
-        let row = (first_above(starts, point as i16 ^ i16::MIN) + ROW - 1) % ROW;
+        (first_above(starts, point as i16 ^ i16::MIN) + ROW - 1) % ROW
+    }
+
+    #[inline(always)]
+    fn find_in_row(&self, row: usize, point: u16) -> (u8, Share) {
         let column = first_above(vector(self.ends[row]), (point - self.row_starts[row]) as i16) % ROW;
         ((row * ROW + column) as u8, self.share_in_row(row, column))
     }
