@@ -13,7 +13,7 @@ use super::{
 pub struct ENetCompressor {
     /// Passed to each function. NULL turns compression off.
     pub context: *mut c_void,
-    /// Packs the `inLimit` bytes of the buffers into `outData`. Returns the length, or 0 to send them as they are.
+    /// Packs the `in_limit` bytes of the buffers into `out_data`. Returns the length, or 0 to send them as they are.
     pub compress: Option<
         unsafe extern "C" fn(
             context: *mut c_void,
@@ -24,7 +24,7 @@ pub struct ENetCompressor {
             out_limit: usize,
         ) -> usize,
     >,
-    /// Unpacks `inLimit` bytes into `outData`. Returns the length, or 0 to drop the datagram.
+    /// Unpacks `in_limit` bytes into `out_data`. Returns the length, or 0 to drop the datagram.
     pub decompress: Option<
         unsafe extern "C" fn(
             context: *mut c_void,

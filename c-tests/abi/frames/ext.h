@@ -1,0 +1,19 @@
+/* What libenet-rs adds to libenet's interface. A program that calls any of it cannot run on libenet. */
+#ifndef __ENET_EXT_H__
+#define __ENET_EXT_H__
+
+#include <stdint.h>
+
+#include "enet/enet.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+@DECLARATIONS@
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
