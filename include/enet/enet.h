@@ -755,6 +755,50 @@ ENET_API int enet_address_get_host_ip(const ENetAddress *address, char *host_nam
 ENET_API int enet_address_get_host(const ENetAddress *address, char *host_name, size_t name_length);
 
 /**
+ * The CRC-32 of the buffers joined together, in network byte order. It suits `host->checksum`.
+ *
+ * The caller must uphold:
+ * There are `bufferCount` buffers, each readable.
+ */
+ENET_API enet_uint32 enet_crc32(const ENetBuffer *buffers, size_t buffer_count);
+
+/**
+ * Makes the working memory for a range coder. Returns NULL if there is not enough.
+ */
+ENET_API void *enet_range_coder_create(void);
+
+/**
+ * Frees a range coder. NULL is ignored.
+ *
+ * The caller must uphold:
+ * `context` is NULL or came from `enet_range_coder_create`, and is not used again.
+ */
+ENET_API void enet_range_coder_destroy(void *context);
+
+/**
+ * Compresses the buffers, which hold `inLimit` bytes in all, into `outData`.
+ *
+ * Returns the compressed length, or 0 if `context` is NULL, there is no input or the result exceeds `outLimit`.
+ *
+ * The caller must uphold:
+ * `context` is NULL or a range coder that no other call is using. There are `inBufferCount` buffers, each
+ * readable. `outLimit` bytes at `outData` are writable, and apart from the input.
+ */
+ENET_API size_t enet_range_coder_compress(void *context, const ENetBuffer *in_buffers, size_t in_buffer_count, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
+
+/**
+ * Restores the `inLimit` bytes at `inData` into `outData`.
+ *
+ * Returns the restored length, or 0 if `context` is NULL, the result exceeds `outLimit` or the input is seen to
+ * be damaged.
+ *
+ * The caller must uphold:
+ * `context` is NULL or a range coder that no other call is using. The input is readable. `outLimit` bytes at
+ * `outData` are writable, and apart from the input.
+ */
+ENET_API size_t enet_range_coder_decompress(void *context, const enet_uint8 *in_data, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
+
+/**
  * Prepares the system's networking, which only Windows needs. Returns 0, or -1 on failure.
  */
 ENET_API int enet_initialize(void);
