@@ -1,7 +1,34 @@
 CARGO ?= cargo
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+OUT := $(or $(CARGO_TARGET_DIR),target)/release
+export CARGO DESTDIR PREFIX LIBDIR INCLUDEDIR
 
-.PHONY: library
+.PHONY: library demo test lint header install uninstall
+
 # Naming the crate types leaves out `rlib`, whose presence turns LTO off.
-library:
+# The stamp lets `make && sudo make install` work when root has no cargo.
+library $(OUT)/lto.stamp: Cargo.toml build.rs $(shell find src -name '*.rs') $(wildcard $(OUT)/libenet.a)
 	$(CARGO) rustc --release --lib --crate-type cdylib,staticlib
-	ln -sf libenet.so target/release/libenet.so.7
+	@ln -sf libenet.so $(OUT)/libenet.so.7 && touch $(OUT)/lto.stamp
+
+demo: library
+	$(CC) -Wall -Wextra -Werror -Iinclude examples/hello.c -L$(OUT) -lenet -o $(OUT)/hello
+	LD_LIBRARY_PATH=$(OUT) $(OUT)/hello 0
+
+test: library lint
+	ci/test
+
+lint:
+	ci/install-packages
+	ci/lint
+
+header:
+	$(CARGO) run --quiet --package enet-abi
+
+install: $(OUT)/lto.stamp
+	packaging/install $(OUT)
+
+uninstall:
+	packaging/install --remove

@@ -21,7 +21,8 @@ fn main() {
         .skip_alias(|alias| alias.ident() == "ENetSocketSet")
         // The reference has 1.3.18's layout, but was taken just before its number changed.
         .skip_const(|constant| constant.ident() == "ENET_VERSION_PATCH");
-    ctest::generate_test(&mut generator, abi.join("mod.rs"), "layouts.rs").expect("ctest reads the ABI types");
+    ctest::generate_test(&mut generator, abi.join("mod.rs"), "layouts.rs")
+        .expect("ctest reads the ABI types");
 }
 
 /// The name in C of a Rust field.

@@ -42,7 +42,8 @@ fn items(source: &Path) -> Vec<String> {
 }
 
 fn header(name: &str, source: &Path, include: Vec<String>, exclude: Vec<String>) -> (PathBuf, String) {
-    let mut config = cbindgen::Config::from_file(paths::root().join("cbindgen.toml")).expect("valid settings");
+    let mut config =
+        cbindgen::Config::from_file(paths::root().join("cbindgen.toml")).expect("valid settings");
     config.export.include = include.into_iter().filter(|item| item.starts_with("ENet")).collect();
     config.export.exclude = exclude;
     let mut output = Vec::new();
