@@ -5,7 +5,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 OUT := $(or $(CARGO_TARGET_DIR),target)/release
 export CARGO DESTDIR PREFIX LIBDIR INCLUDEDIR
 
-.PHONY: library demo test lint header install uninstall
+.PHONY: library rig demo test lint header install uninstall
 
 # Naming the crate types leaves out `rlib`, whose presence turns LTO off.
 # The stamp lets `make && sudo make install` work when root has no cargo.
@@ -17,7 +17,10 @@ demo: library
 	$(CC) -Wall -Wextra -Werror -Iinclude examples/hello.c -L$(OUT) -lenet -o $(OUT)/hello
 	LD_LIBRARY_PATH=$(OUT) $(OUT)/hello 0
 
-test: library lint
+rig:
+	$(CARGO) build --profile rig --package enet-rig
+
+test: library rig lint
 	ci/test
 
 lint:

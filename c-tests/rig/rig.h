@@ -1,8 +1,8 @@
 /* A seeded network and a virtual clock under any ENet library.
  *
  * The rig defines libc's clock, random, waiting and socket functions, so it must come before libc in
- * the search order: link with -lenet_rig (`cargo build --release -p enet-rig`). Libraries that are
- * opened later with dlopen, without RTLD_DEEPBIND, then call it too.
+ * the search order: link with -lenet_rig, which `make rig` leaves in `ci/path rig-dir`. Libraries
+ * that are opened later with dlopen, without RTLD_DEEPBIND, then call it too.
  *
  * It acts on a thread only between rig_reset and rig_stop, and each thread has a world of its own.
  * At other times, and for anything but IPv4 UDP sockets, every call goes to libc.
@@ -12,6 +12,8 @@
  * 127.0.0.1 unless IP_PKTINFO says otherwise. Sockets are therefore told apart by port. Until a link
  * is set up, datagrams arrive at once. A socket's receive buffer follows SO_RCVBUF: with ENet's
  * 256 KiB it holds about 200 full datagrams or 500 tiny ones, and drops the rest.
+ *
+ * A seed fixes the run, except that stock ENet mixes a host's address in memory into its connect IDs.
  *
  * Times are microseconds and ports are in host byte order. Misuse aborts with a message.
  */
@@ -44,11 +46,12 @@ uint64_t rig_now(void);
 void rig_advance(uint64_t duration);
 /* Moves the wall clock (gettimeofday, time, CLOCK_REALTIME) alone. */
 void rig_step_wall_clock(int64_t step);
-/* When a datagram next comes out of a link, or RIG_NEVER. */
+/* No datagram comes out of a link before this time. RIG_NEVER if all links are empty. */
 uint64_t rig_next_delivery(void);
 
 /* Runs while the thread blocks, to service the other hosts: when the wait starts, whenever a
- * datagram arrives, and at least every `interval`. A wait inside the hook does not call it again. */
+ * datagram comes out of a link, and at least every `interval` (0 for 1 ms). A wait inside the hook
+ * does not call it again. NULL removes the hook. */
 typedef void (*RigWaitHook)(void *context);
 void rig_on_wait(RigWaitHook hook, void *context, uint64_t interval);
 /* Ends the next `count` waits at once with EINTR. */

@@ -16,6 +16,8 @@ const PATHS: &[(&str, Lookup)] = &[
     ("reference-dir", paths::reference_dir),
     ("reference-library", paths::reference_library),
     ("reference-static-library", paths::reference_static_library),
+    ("rig-include", paths::rig_include),
+    ("rig-dir", paths::rig_dir),
     ("system-library", paths::system_library),
 ];
 

@@ -52,6 +52,16 @@ pub fn reference_static_library() -> PathBuf {
     reference_dir().join("libenet.a")
 }
 
+/// The directory with `rig.h`: the one to pass to `-I`.
+pub fn rig_include() -> PathBuf {
+    root().join("c-tests/rig")
+}
+
+/// The directory in which `make rig` leaves `libenet_rig.so`.
+pub fn rig_dir() -> PathBuf {
+    existing(Path::new(env!("TARGET_DIR")).join("rig"), "run `make rig`")
+}
+
 /// The distribution's `libenet.so.7`.
 pub fn system_library() -> PathBuf {
     let printed = crate::run(crate::compiler().arg("-print-file-name=libenet.so.7"));

@@ -1,0 +1,237 @@
+//! Opening, binding, configuring and closing simulated sockets.
+//!
+//! Each is backed by a real UDP socket that never sends or receives. That reserves the descriptor, and lets
+//! the kernel check and store options.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use enet::net::sim::{Network, Socket, SocketCounters};
+use libc::{c_int, c_ulong, c_void, sockaddr, sockaddr_in, socklen_t};
+
+use crate::{Errno, RigAddress, report, wait, world};
+
+/// The default of both `net.core.rmem_default` and `net.core.rmem_max`.
+const SYSTEM_RECEIVE_BUFFER: usize = 212_992;
+const ADDRESS_LENGTH: socklen_t = size_of::<sockaddr_in>() as socklen_t;
+const UNBOUND: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options {
+    pub nonblocking: bool,
+    pub broadcast: bool,
+    pub packet_info: bool,
+    pub merge: bool,
+    pub segment: usize,
+    pub receive_timeout: Option<Duration>,
+}
+
+pub(crate) struct Descriptor {
+    network: Network,
+    socket: Option<Socket>,
+    receive_buffer: usize,
+    pub options: Options,
+    pub connected_to: Option<SocketAddr>,
+    pub sent: u64,
+    pub sent_bytes: u64,
+}
+
+impl Descriptor {
+    fn new(network: Network, nonblocking: bool) -> Self {
+        Self {
+            network,
+            socket: None,
+            receive_buffer: SYSTEM_RECEIVE_BUFFER,
+            options: Options { nonblocking, ..Options::default() },
+            connected_to: None,
+            sent: 0,
+            sent_bytes: 0,
+        }
+    }
+
+    fn bind(&mut self, address: SocketAddr) -> Result<c_int, Errno> {
+        if self.socket.is_some() {
+            return Err(libc::EINVAL);
+        }
+        let socket = self.network.bind(address).map_err(|_| libc::EADDRINUSE)?;
+        socket.set_receive_buffer(self.receive_buffer);
+        self.socket = Some(socket);
+        Ok(0)
+    }
+
+    /// The socket, bound to a free port if it had none.
+    pub fn bound(&mut self) -> &Socket {
+        if self.socket.is_none() {
+            _ = self.bind(UNBOUND);
+        }
+        self.socket.as_ref().expect("a port is free")
+    }
+
+    pub fn socket(&self) -> Option<&Socket> {
+        self.socket.as_ref()
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.socket().map_or(UNBOUND, Socket::address)
+    }
+
+    pub fn arrivals(&self) -> SocketCounters {
+        self.socket().map(Socket::counters).unwrap_or_default()
+    }
+
+    /// # Safety
+    ///
+    /// The kernel has accepted `value` for this option.
+    unsafe fn note_option(&mut self, level: c_int, name: c_int, value: *const c_void) {
+        // SAFETY: the options that this is called for take an `int`.
+        let number = || unsafe { value.cast::<c_int>().read_unaligned() };
+        match (level, name) {
+            (libc::SOL_SOCKET, libc::SO_BROADCAST) => self.options.broadcast = number() != 0,
+            (libc::IPPROTO_IP, libc::IP_PKTINFO) => self.options.packet_info = number() != 0,
+            (libc::SOL_UDP, libc::UDP_GRO) => self.options.merge = number() != 0,
+            (libc::SOL_UDP, libc::UDP_SEGMENT) => self.options.segment = number() as usize,
+            (libc::SOL_SOCKET, libc::SO_RCVTIMEO) => {
+                // SAFETY: this option takes a `timeval`.
+                let timeout = wait::from_timeval(&unsafe { value.cast::<libc::timeval>().read_unaligned() });
+                self.options.receive_timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
+            }
+            (libc::SOL_SOCKET, libc::SO_RCVBUF) => {
+                // Linux doubles the figure, to allow for its own bookkeeping.
+                self.receive_buffer = 2 * (number() as usize).min(SYSTEM_RECEIVE_BUFFER);
+                if let Some(socket) = &self.socket {
+                    socket.set_receive_buffer(self.receive_buffer);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// # Safety
+///
+/// `address` points to `length` bytes.
+pub(crate) unsafe fn read_address(address: *const sockaddr, length: socklen_t) -> Result<SocketAddr, Errno> {
+    if length < ADDRESS_LENGTH {
+        return Err(libc::EINVAL);
+    }
+    // SAFETY: it is long enough, and every bit pattern is valid.
+    let address = unsafe { address.cast::<sockaddr_in>().read_unaligned() };
+    if c_int::from(address.sin_family) != libc::AF_INET {
+        return Err(libc::EAFNOSUPPORT);
+    }
+    Ok(RigAddress { host: address.sin_addr.s_addr, port: u16::from_be(address.sin_port) }.into())
+}
+
+/// # Safety
+///
+/// `target` is NULL or has room for `length` bytes.
+pub(crate) unsafe fn write_address(address: SocketAddr, target: *mut sockaddr, length: &mut socklen_t) {
+    let RigAddress { host, port } = address.into();
+    let address = sockaddr_in {
+        sin_family: libc::AF_INET as _,
+        sin_port: port.to_be(),
+        sin_addr: libc::in_addr { s_addr: host },
+        sin_zero: [0; 8],
+    };
+    if !target.is_null() {
+        let fitting = ADDRESS_LENGTH.min(*length) as usize;
+        // SAFETY: both have `fitting` bytes.
+        unsafe { target.cast::<u8>().copy_from_nonoverlapping((&raw const address).cast(), fitting) };
+        *length = ADDRESS_LENGTH;
+    }
+}
+
+fn note_status_flags(fd: c_int, command: c_int, flags: usize) {
+    if command == libc::F_SETFL {
+        world::if_simulated(fd, |descriptor| {
+            descriptor.options.nonblocking = flags as c_int & libc::O_NONBLOCK != 0
+        });
+    }
+}
+
+interpose! {
+    fn socket(domain: c_int, kind: c_int, protocol: c_int) -> c_int {
+        if domain != libc::AF_INET || kind & !(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC) != libc::SOCK_DGRAM {
+            return None;
+        }
+        world::if_active(|world| {
+            // SAFETY: no pointers are involved.
+            let fd = unsafe { socket::real(domain, kind, protocol) };
+            if fd >= 0 {
+                // Used from another thread or after a reset, it must not reach the real network. Linux reports
+                // that the socket is not connected, and shuts it all the same.
+                // SAFETY: no pointers are involved.
+                unsafe { libc::shutdown(fd, libc::SHUT_WR) };
+                let nonblocking = kind & libc::SOCK_NONBLOCK != 0;
+                world.descriptors.insert(fd, Descriptor::new(world.network.clone(), nonblocking));
+            }
+            fd
+        })
+    }
+
+    fn close(fd: c_int) -> c_int {
+        world::if_active(|world| world.descriptors.remove(&fd));
+        None
+    }
+
+    fn bind(fd: c_int, address: *const sockaddr, length: socklen_t) -> c_int {
+        // SAFETY: the caller gives `length` bytes.
+        world::if_simulated(fd, |descriptor| descriptor.bind(unsafe { read_address(address, length) }?)).map(report)
+    }
+
+    fn connect(fd: c_int, address: *const sockaddr, length: socklen_t) -> c_int {
+        let connect = |descriptor: &mut Descriptor| {
+            // SAFETY: the caller gives `length` bytes.
+            descriptor.connected_to = Some(unsafe { read_address(address, length) }?);
+            descriptor.bound();
+            Ok(0)
+        };
+        world::if_simulated(fd, connect).map(report)
+    }
+
+    fn getsockname(fd: c_int, address: *mut sockaddr, length: *mut socklen_t) -> c_int {
+        // SAFETY: the caller gives room for an address, and its length.
+        world::if_simulated(fd, |descriptor| unsafe { write_address(descriptor.address(), address, &mut *length) })?;
+        Some(0)
+    }
+
+    fn setsockopt(fd: c_int, level: c_int, name: c_int, value: *const c_void, length: socklen_t) -> c_int {
+        // SAFETY: these are the caller's arguments, and the option is noted only if the kernel accepts it.
+        world::if_simulated(fd, |descriptor| unsafe {
+            let result = setsockopt::real(fd, level, name, value, length);
+            if result == 0 {
+                descriptor.note_option(level, name, value);
+            }
+            result
+        })
+    }
+
+    // The next three are variadic in C. Linux's calling conventions pass their last argument as a fixed one.
+
+    fn fcntl(fd: c_int, command: c_int, argument: usize) -> c_int {
+        note_status_flags(fd, command, argument);
+        None
+    }
+
+    fn fcntl64(fd: c_int, command: c_int, argument: usize) -> c_int {
+        note_status_flags(fd, command, argument);
+        None
+    }
+
+    fn ioctl(fd: c_int, request: c_ulong, argument: *mut c_int) -> c_int {
+        world::if_simulated(fd, |descriptor| match request {
+            libc::FIONBIO => {
+                // SAFETY: this request takes an `int`.
+                descriptor.options.nonblocking = unsafe { *argument } != 0;
+                None
+            }
+            libc::FIONREAD => {
+                let length = crate::receive::peek(descriptor).map_or(0, |datagram| datagram.data.len());
+                // SAFETY: this request fills an `int`.
+                unsafe { argument.write(length as c_int) };
+                Some(0)
+            }
+            _ => None,
+        })?
+    }
+}
