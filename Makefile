@@ -5,7 +5,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 OUT := $(or $(CARGO_TARGET_DIR),target)/release
 export CARGO DESTDIR PREFIX LIBDIR INCLUDEDIR
 
-.PHONY: library rig demo test lint header install uninstall
+.PHONY: library rig demo test bench bench-link lint header install uninstall
 
 # Naming the crate types leaves out `rlib`, whose presence turns LTO off.
 # The stamp lets `make && sudo make install` work when root has no cargo.
@@ -22,6 +22,13 @@ rig:
 
 test: library rig lint
 	ci/test
+
+# The profile keeps this build of the crate, which lacks the C symbols, away from the release files.
+bench: library
+	ENET_STATIC_LIBRARY=$(abspath $(OUT)/libenet.a) $(CARGO) run --quiet --profile measure --package enet-bench -- $(ARGS)
+
+bench-link: library
+	$(CARGO) run --quiet --profile rig --package enet-link-grid -- $(ARGS)
 
 lint:
 	ci/install-packages

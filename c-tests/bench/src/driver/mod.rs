@@ -1,0 +1,3 @@
+//! Drivers for the Rust interfaces. That for C is shared with the link grid.
+
+pub mod rusty;

@@ -1,0 +1,10 @@
+//! The benchmark's bounds that do not depend on the machine's speed.
+
+use std::process::Command;
+
+#[test]
+fn memory_and_size_are_within_their_bounds() {
+    let mut bench = Command::new(env!("CARGO_BIN_EXE_enet-bench"));
+    let report = enet_c_tests::run(bench.args(["memory", "--subject", "shared", "--subject", "portable"]));
+    assert_eq!(report.matches("| met |").count(), 5, "{report}");
+}

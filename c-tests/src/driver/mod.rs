@@ -1,0 +1,78 @@
+//! The little that a measurement needs from an ENet, so that each workload is written once.
+//!
+//! A call that fails panics: a figure from a run that went wrong would mean nothing.
+
+pub mod c;
+pub mod payload;
+
+use std::net::Ipv4Addr;
+
+/// How many channels each connection has.
+pub const CHANNELS: usize = 4;
+
+/// How a message is delivered. Large unreliable messages stay unreliable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Reliable,
+    Unreliable,
+    Unsequenced,
+}
+
+/// How to set up a host. It is always given a port by the system.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    pub slots: usize,
+    /// Binds to every address instead of 127.0.0.1.
+    pub any_address: bool,
+    pub checksum: bool,
+    pub compress: bool,
+    /// Installs a hook that looks at each datagram and lets it pass.
+    pub intercept: bool,
+}
+
+impl Settings {
+    pub fn with_slots(slots: usize) -> Self {
+        Self { slots, ..Self::default() }
+    }
+
+    pub fn ip(&self) -> Ipv4Addr {
+        if self.any_address { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }
+    }
+}
+
+/// What a service call gave. Peers are numbered by slot.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    Connect { peer: usize },
+    Disconnect { peer: usize },
+    Receive { peer: usize, channel: u8, data: &'a [u8] },
+}
+
+/// One implementation of ENet.
+pub trait Library: Sync {
+    fn host(&self, settings: Settings) -> Box<dyn Host + '_>;
+    /// Makes a packet with a copy of `data`, and destroys it.
+    fn cycle_packet(&self, data: &[u8]);
+    fn crc32(&self, data: &[u8]) -> u32;
+    fn range_coder(&self) -> Box<dyn Coder + '_>;
+}
+
+/// A range coder. Each method returns the length of its output.
+pub trait Coder {
+    fn compress(&mut self, data: &[u8], output: &mut [u8]) -> usize;
+    fn decompress(&mut self, data: &[u8], output: &mut [u8]) -> usize;
+}
+
+/// A host on loopback.
+pub trait Host {
+    fn port(&self) -> u16;
+    /// Starts to connect to 127.0.0.1 and returns the peer.
+    fn connect(&mut self, port: u16) -> usize;
+    /// Queues a copy of `data`.
+    fn send(&mut self, peer: usize, channel: u8, mode: Mode, data: &[u8]);
+    fn broadcast(&mut self, channel: u8, mode: Mode, data: &[u8]);
+    fn flush(&mut self);
+    fn disconnect(&mut self, peer: usize);
+    /// Releases the last event's packet, then services the host once.
+    fn service(&mut self, timeout_ms: u32) -> Option<Event<'_>>;
+}
