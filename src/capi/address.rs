@@ -114,6 +114,8 @@ pub unsafe extern "C" fn enet_address_get_host(
         )
     };
     match outcome {
+        // With no room, the system skips the lookup and reports success. libenet passes that on only on Unix.
+        0 if cfg!(windows) && room(host_name, name_length) == 0 => -1,
         0 => 0,
         // SAFETY: the caller's promise is the same.
         error if system::means_nameless(error) => unsafe {
