@@ -159,7 +159,7 @@ pub fn usual() -> Vec<Cell> {
             let frame = FRAMES_MS[(index + index / 3 + 2 * shift) % 3];
             Cell::new(kind, mbit, rtt, queue, LOSSES[loss], frame)
         };
-        cells.extend([cell(0, 0), cell(1 + (index / 2 + index / 9) % 3, 1)]);
+        cells.extend([cell(0, 0), cell(1 + (index + index / 4) % 3, 1)]);
     }
     cells
 }
