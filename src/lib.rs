@@ -1,11 +1,47 @@
 //! Reliable UDP for games, compatible with ENet.
+//!
+//! A [`Host`] owns a socket and a number of peer slots. Call [`Host::service`] regularly: it sends, receives
+//! and gives one [`Event`] at a time.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use enet::{Config, Delivery, Event, Host};
+//!
+//! let mut server = Host::server("127.0.0.1:0".parse()?, Config::default())?;
+//! let mut client = Host::client(Config::default())?;
+//! client.connect(server.local_address()?, 2, 0)?;
+//! loop {
+//!     if let Some(Event::Connect { peer, .. }) = client.service(Duration::ZERO)? {
+//!         client.send(peer, 0, Delivery::Reliable, "hello")?;
+//!     }
+//!     if let Some(Event::Receive { data, .. }) = server.service(Duration::from_millis(1))? {
+//!         assert_eq!(data, "hello");
+//!         break;
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`net::sim`] has an in-memory network and impairment for tests. With the default feature `capi`, the crate
+//! also exports libenet's C interface.
 
 #![warn(missing_docs)]
 
 #[cfg(feature = "capi")]
 mod capi;
 pub mod codec;
+mod host;
 pub mod net;
+mod protocol;
 mod time;
+mod wire;
 
+pub use bytes::{self, Bytes};
+pub use host::api::{
+    Checksum, Compressor, Config, Error, Event, Host, Intercepted, Peer, PeerId, Timeouts, Verdict,
+};
+pub use host::{SystemTransport, Waker};
+pub use protocol::{ChannelStatistics, Delivery, DisconnectReason, PeerState, Statistics};
 pub use time::Time;
+pub use wire::{Bandwidth, ThrottleSettings};

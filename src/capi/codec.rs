@@ -1,9 +1,10 @@
 //! The checksum and the compressor that programs can give to a host, or call themselves.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::slice;
 
-use super::abi::ENetBuffer;
+use super::abi::{ENetBuffer, ENetCompressor, ENetHost};
+use super::host::enet_host_compress;
 use super::memory;
 use crate::codec::{RangeCoder, crc32};
 
@@ -122,4 +123,24 @@ pub unsafe extern "C" fn enet_range_coder_decompress(
             .and_then(|coder| coder.decompress(items(in_data, in_limit), room(out_data, out_limit)))
             .unwrap_or(0)
     }
+}
+
+/// Makes the range coder the host's compressor. Returns 0, or -1 with no change if there is no memory.
+///
+/// # Safety
+/// `host` is valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_compress_with_range_coder(host: *mut ENetHost) -> c_int {
+    let compressor = ENetCompressor {
+        context: enet_range_coder_create(),
+        compress: Some(enet_range_coder_compress),
+        decompress: Some(enet_range_coder_decompress),
+        destroy: Some(enet_range_coder_destroy),
+    };
+    if compressor.context.is_null() {
+        return -1;
+    }
+    // SAFETY: the caller vouches for the host, and these functions belong to that context.
+    unsafe { enet_host_compress(host, &compressor) };
+    0
 }

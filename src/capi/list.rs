@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::abi::{ENetList, ENetListIterator, ENetListNode};
+use super::marker::Marker;
 
 /// Makes `after` follow `before`.
 ///
@@ -81,12 +82,16 @@ pub unsafe extern "C" fn enet_list_move(
     first
 }
 
-/// Counts the members of `list` by walking it.
+/// Counts the members of `list`; for one of a peer's queues, the commands in it.
 ///
 /// # Safety
 /// `list` has been cleared once, and all its members are alive.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_list_size(list: *mut ENetList) -> usize {
+    // SAFETY: the caller's promise.
+    if let Some(length) = unsafe { Marker::length_behind(list) } {
+        return length;
+    }
     let end = list.cast::<ENetListNode>();
     // SAFETY: the walk stays within the ring.
     let following = |&node: &ENetListIterator| Some(unsafe { (*node).next }).filter(|&next| next != end);

@@ -125,6 +125,12 @@ impl Outbox {
         self.end + nearly > BATCH_BYTES || self.spans.len() >= BATCH_RUNS
     }
 
+    /// Whether this batch has outgrown the memory that [`shrink`](Self::shrink) keeps.
+    #[inline]
+    pub(crate) fn is_large(&self) -> bool {
+        self.end > MAX_DATAGRAM
+    }
+
     /// Whether nothing waits.
     #[inline]
     pub fn is_empty(&self) -> bool {

@@ -1,0 +1,181 @@
+//! What libenet does not have: the contents of `enet/ext.h`.
+
+use std::ffi::c_int;
+
+use super::abi::{ENetHost, ENetPeer};
+use super::handle::{Block, Handle};
+use super::peer::operate;
+use crate::DisconnectReason;
+
+/// Why a connection ended.
+#[repr(C)]
+#[expect(non_camel_case_types, reason = "these are the names in the header")]
+pub enum ENetDisconnectReason {
+    /// It has not, or the slot has never been used.
+    ENET_DISCONNECT_REASON_NONE = 0,
+    /// This program asked for it.
+    ENET_DISCONNECT_REASON_LOCAL = 1,
+    /// The remote program asked for it.
+    ENET_DISCONNECT_REASON_REMOTE = 2,
+    /// The remote stopped answering.
+    ENET_DISCONNECT_REASON_TIMED_OUT = 3,
+    /// The handshake got no usable answer.
+    ENET_DISCONNECT_REASON_NEVER_CONNECTED = 4,
+}
+
+/// A snapshot of one connection. Totals count from its start. Later releases may add members at the end.
+#[repr(C)]
+pub struct ENetPeerStatistics {
+    /// The smoothed round trip.
+    pub round_trip_micros: u64,
+    /// The lowest recent round trip; 0 until one has been measured.
+    pub minimum_round_trip_micros: u64,
+    pub datagrams_sent: u64,
+    pub datagrams_received: u64,
+    /// Of whole datagrams, before compression.
+    pub bytes_sent: u64,
+    /// Of whole datagrams, after decompression.
+    pub bytes_received: u64,
+    /// A command is a reliable packet, one of its fragments, or a ping.
+    pub commands_acknowledged: u64,
+    /// Those of them whose first copy, or its acknowledgement, was lost.
+    pub commands_lost: u64,
+    /// Copies sent again after a loss or a timeout.
+    pub commands_resent: u64,
+    /// Copies sent ahead of need on a lossy path.
+    pub commands_repeated: u64,
+    /// Unreliable packets that were dropped here instead of being sent.
+    pub packets_throttled: u64,
+    /// Payload that has not been sent yet, on all channels.
+    pub bytes_queued: u64,
+    /// Reliable payload that was sent and is not yet acknowledged, on all channels.
+    pub bytes_in_flight: u64,
+    /// The bytes that congestion control allows in flight.
+    pub congestion_window: u64,
+}
+
+/// A snapshot of what one channel has to send. Later releases may add members at the end.
+#[repr(C)]
+pub struct ENetChannelStatistics {
+    /// Payload that has not been sent yet.
+    pub bytes_queued: u64,
+    /// Reliable payload that was sent and is not yet acknowledged.
+    pub bytes_in_flight: u64,
+}
+
+/// Returns how many milliseconds an outside event loop may wait for `host->socket` to become readable before it
+/// calls `enet_host_service` again, or -1 for no limit, as `poll` takes it. Ask again after any other call.
+///
+/// # Safety
+/// `host` is valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_next_timeout(host: *mut ENetHost) -> c_int {
+    // SAFETY: the caller's promise.
+    let host = unsafe { Handle::of(host) };
+    if host.with(|state| !state.yielded.is_empty()) {
+        return 0;
+    }
+    // Rounded up, or the loop would spin through the last part of a millisecond.
+    let timeout = host.operate(|station| station.time_until_service());
+    timeout.map_or(-1, |timeout| timeout.as_micros().div_ceil(1000).try_into().unwrap_or(c_int::MAX))
+}
+
+/// Makes the `enet_host_service` call that is waiting, or else the next one that would wait, return 0.
+/// `host->socket` also becomes readable. Returns 0, or -1 if the host cannot send to itself.
+///
+/// This is the one call that is allowed while another thread uses the host.
+///
+/// # Safety
+/// `host` is valid, and is not being destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_wake(host: *mut ENetHost) -> c_int {
+    // SAFETY: the caller's promise. The waker is made for sharing, and lies outside the borrowed state.
+    unsafe { (*host.cast::<Block>()).waker.wake() }.map_or(-1, |()| 0)
+}
+
+/// Fills in `statistics`; pass its `sizeof` as `size`. Members that this release does not know are set to 0.
+/// Returns 0, or -1 if the slot is free.
+///
+/// # Safety
+/// `peer` is valid, and `statistics` is NULL or has `size` writable bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_peer_get_statistics(
+    peer: *mut ENetPeer,
+    statistics: *mut ENetPeerStatistics,
+    size: usize,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let figures = unsafe { operate(peer, |station, slot| station.engine.statistics(slot)) };
+    let figures = figures.map(|figures| ENetPeerStatistics {
+        round_trip_micros: figures.round_trip.as_micros() as u64,
+        minimum_round_trip_micros: figures.minimum_round_trip.as_micros() as u64,
+        datagrams_sent: figures.datagrams_sent,
+        datagrams_received: figures.datagrams_received,
+        bytes_sent: figures.bytes_sent,
+        bytes_received: figures.bytes_received,
+        commands_acknowledged: figures.commands_acknowledged,
+        commands_lost: figures.commands_lost,
+        commands_resent: figures.commands_resent,
+        commands_repeated: figures.commands_repeated,
+        packets_throttled: figures.packets_throttled,
+        bytes_queued: figures.bytes_queued,
+        bytes_in_flight: figures.bytes_in_flight,
+        congestion_window: figures.congestion_window,
+    });
+    // SAFETY: the caller's promise.
+    unsafe { copy_out(figures, statistics, size) }
+}
+
+/// As `enet_peer_get_statistics`, for one channel. Returns -1 if the peer does not have it.
+///
+/// # Safety
+/// `peer` is valid, and `statistics` is NULL or has `size` writable bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_peer_get_channel_statistics(
+    peer: *mut ENetPeer,
+    channel_id: u8,
+    statistics: *mut ENetChannelStatistics,
+    size: usize,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let figures =
+        unsafe { operate(peer, |station, slot| station.engine.channel_statistics(slot, channel_id)) };
+    let figures = figures.map(|figures| ENetChannelStatistics {
+        bytes_queued: figures.bytes_queued,
+        bytes_in_flight: figures.bytes_in_flight,
+    });
+    // SAFETY: the caller's promise.
+    unsafe { copy_out(figures, statistics, size) }
+}
+
+/// Returns why the slot's last connection ended. Ask on the disconnect event: a new connection clears it.
+///
+/// # Safety
+/// `peer` is valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_peer_disconnect_reason(peer: *mut ENetPeer) -> ENetDisconnectReason {
+    // SAFETY: the caller's promise.
+    match unsafe { operate(peer, |station, slot| station.engine.ending(slot)) } {
+        None => ENetDisconnectReason::ENET_DISCONNECT_REASON_NONE,
+        Some(DisconnectReason::Local) => ENetDisconnectReason::ENET_DISCONNECT_REASON_LOCAL,
+        Some(DisconnectReason::Remote) => ENetDisconnectReason::ENET_DISCONNECT_REASON_REMOTE,
+        Some(DisconnectReason::TimedOut) => ENetDisconnectReason::ENET_DISCONNECT_REASON_TIMED_OUT,
+        Some(DisconnectReason::NeverConnected) => {
+            ENetDisconnectReason::ENET_DISCONNECT_REASON_NEVER_CONNECTED
+        }
+    }
+}
+
+/// Writes `value` to a struct that was compiled with `size` bytes, which may be fewer or more than ours.
+///
+/// # Safety
+/// `target` is NULL or has `size` writable bytes.
+unsafe fn copy_out<T>(value: Option<T>, target: *mut T, size: usize) -> c_int {
+    let Some(value) = value.filter(|_| !target.is_null()) else { return -1 };
+    // SAFETY: the caller's promise, and no more is read than `value` has.
+    unsafe {
+        target.cast::<u8>().write_bytes(0, size);
+        target.cast::<u8>().copy_from_nonoverlapping((&raw const value).cast(), size.min(size_of::<T>()));
+    }
+    0
+}

@@ -1,0 +1,230 @@
+//! Packets, and the handles by which the engine holds them.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::{self, NonNull, null_mut};
+use std::slice;
+
+use super::abi::{ENetPacket, ENetPacketFlag};
+use super::memory::{allocate, release};
+use crate::protocol::{Delivery, Incoming, Outgoing, Released};
+
+const RELIABLE: u32 = ENetPacketFlag::ENET_PACKET_FLAG_RELIABLE as u32;
+const UNSEQUENCED: u32 = ENetPacketFlag::ENET_PACKET_FLAG_UNSEQUENCED as u32;
+const NO_ALLOCATE: u32 = ENetPacketFlag::ENET_PACKET_FLAG_NO_ALLOCATE as u32;
+const UNRELIABLE_FRAGMENT: u32 = ENetPacketFlag::ENET_PACKET_FLAG_UNRELIABLE_FRAGMENT as u32;
+const SENT: u32 = ENetPacketFlag::ENET_PACKET_FLAG_SENT as u32;
+
+/// A packet that a program has sent. Once the engine has accepted it, it is one of the packet's references.
+pub struct Sent {
+    packet: *mut ENetPacket,
+    /// Where the bytes were then.
+    data: *const u8,
+}
+
+impl Sent {
+    /// The handle, with the packet's length and how its flags ask for it to travel.
+    ///
+    /// # Safety
+    /// `packet` is valid, and stays so while it has references.
+    #[inline]
+    pub unsafe fn of(packet: *mut ENetPacket) -> (Self, usize, Delivery) {
+        // SAFETY: the caller's promise.
+        let (data, length, flags) = unsafe { ((*packet).data, (*packet).data_length, (*packet).flags) };
+        let delivery =
+            match (flags & RELIABLE != 0, flags & UNSEQUENCED != 0, flags & UNRELIABLE_FRAGMENT != 0) {
+                (true, ..) => Delivery::Reliable,
+                (_, true, true) => Delivery::UnsequencedFragments,
+                (_, true, false) => Delivery::Unsequenced,
+                (_, false, true) => Delivery::UnreliableFragments,
+                (_, false, false) => Delivery::Unreliable,
+            };
+        (Self { packet, data }, length, delivery)
+    }
+}
+
+impl Outgoing for Sent {
+    #[inline]
+    fn bytes(&self, length: usize) -> &[u8] {
+        // SAFETY: our reference keeps the packet alive. A block that has not moved still has the length that it
+        // was sent with, since shrinking leaves it in place; one that has moved has the packet's present length.
+        unsafe {
+            match (*self.packet).data.cast_const() {
+                data if data.is_null() => &[],
+                data if data == self.data => slice::from_raw_parts(data, length),
+                data => slice::from_raw_parts(data, (*self.packet).data_length.min(length)),
+            }
+        }
+    }
+}
+
+/// Gives up one of the engine's references, and destroys the packet with the last.
+///
+/// # Safety
+/// No reference to a host's state is alive, since the packet's callback may call the library.
+#[inline]
+pub unsafe fn let_go(Released { packet: Sent { packet, .. }, sent }: Released<Sent>) {
+    // SAFETY: our reference has kept the packet alive, and with none left it is ours to destroy.
+    unsafe {
+        (*packet).reference_count = (*packet).reference_count.wrapping_sub(1);
+        if (*packet).reference_count == 0 {
+            (*packet).flags |= if sent { SENT } else { 0 };
+            destroy(packet);
+        }
+    }
+}
+
+/// A packet that no program has seen yet.
+pub struct Received(NonNull<ENetPacket>);
+
+impl Received {
+    /// Hands the packet to the program.
+    #[inline]
+    pub fn into_raw(self) -> *mut ENetPacket {
+        std::mem::ManuallyDrop::new(self).0.as_ptr()
+    }
+}
+
+impl Incoming for Received {
+    #[inline]
+    fn copy_of(bytes: &[u8], delivery: Delivery) -> Option<Self> {
+        let mut packet = Self::blank(bytes.len(), delivery)?;
+        packet.write(0, bytes);
+        Some(packet)
+    }
+
+    #[inline]
+    fn blank(length: usize, delivery: Delivery) -> Option<Self> {
+        let flags = match delivery {
+            Delivery::Reliable => RELIABLE,
+            Delivery::Unreliable => 0,
+            Delivery::UnreliableFragments => UNRELIABLE_FRAGMENT,
+            Delivery::Unsequenced | Delivery::UnsequencedFragments => UNSEQUENCED,
+        };
+        create(length, flags).map(Self)
+    }
+
+    #[inline]
+    fn write(&mut self, offset: usize, bytes: &[u8]) {
+        assert!(offset <= self.length() && bytes.len() <= self.length() - offset);
+        // SAFETY: the packet is ours alone, and its data has room as just checked. Null is valid for no bytes.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.0.as_ref().data.add(offset), bytes.len()) }
+    }
+
+    #[inline]
+    fn length(&self) -> usize {
+        // SAFETY: the packet is ours alone.
+        unsafe { self.0.as_ref().data_length }
+    }
+}
+
+impl Drop for Received {
+    fn drop(&mut self) {
+        // SAFETY: the packet is ours alone, and has no callback.
+        unsafe { destroy(self.0.as_ptr()) }
+    }
+}
+
+/// A packet with `length` unwritten bytes, or with no data if the flags leave that to the program.
+#[inline]
+fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
+    let packet = NonNull::new(allocate(size_of::<ENetPacket>()).cast::<ENetPacket>())?;
+    let needs_data = length > 0 && flags & NO_ALLOCATE == 0;
+    let data = if needs_data { allocate(length).cast() } else { null_mut::<u8>() };
+    // SAFETY: the block is new, and has the size and alignment of a packet.
+    unsafe {
+        if needs_data && data.is_null() {
+            release(packet.as_ptr().cast());
+            return None;
+        }
+        let (free_callback, user_data) = (None, null_mut());
+        packet.write(ENetPacket {
+            reference_count: 0,
+            flags,
+            data,
+            data_length: length,
+            free_callback,
+            user_data,
+        });
+    }
+    Some(packet)
+}
+
+/// # Safety
+/// `packet` is valid and not used again, and its callback may run now.
+#[inline]
+unsafe fn destroy(packet: *mut ENetPacket) {
+    // SAFETY: the caller's promise. The fields are read after the callback, which may take the data.
+    unsafe {
+        if let Some(callback) = (*packet).free_callback {
+            callback(packet);
+        }
+        if (*packet).flags & NO_ALLOCATE == 0 && !(*packet).data.is_null() {
+            release((*packet).data.cast());
+        }
+        release(packet.cast());
+    }
+}
+
+/// Makes a packet of `dataLength` bytes. Returns NULL if there is no memory.
+///
+/// The bytes are copied from `data`, or left unwritten if that is NULL. With `ENET_PACKET_FLAG_NO_ALLOCATE`,
+/// the packet points at `data` itself.
+///
+/// # Safety
+/// `data` is NULL or has `dataLength` readable bytes; without a copy, for as long as the packet lives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_packet_create(
+    data: *const c_void,
+    data_length: usize,
+    flags: u32,
+) -> *mut ENetPacket {
+    let Some(packet) = create(data_length, flags).map(NonNull::as_ptr) else { return null_mut() };
+    // SAFETY: the packet is new, with room for the bytes that the caller vouches for.
+    unsafe {
+        if flags & NO_ALLOCATE != 0 {
+            (*packet).data = data.cast_mut().cast();
+        } else if !data.is_null() {
+            ptr::copy_nonoverlapping(data.cast(), (*packet).data, data_length);
+        }
+    }
+    packet
+}
+
+/// Calls the packet's `freeCallback`, and frees the packet and the data that it owns.
+///
+/// # Safety
+/// `packet` is NULL, or a packet that no peer holds and that is not used again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_packet_destroy(packet: *mut ENetPacket) {
+    if !packet.is_null() {
+        // SAFETY: the caller's promise.
+        unsafe { destroy(packet) }
+    }
+}
+
+/// Changes the packet's length, keeping its bytes. Returns 0, or -1 with no change if there is no memory.
+///
+/// Growing moves `data`, unless that is the program's own. A peer that already holds the packet still sends
+/// the length that it was given.
+///
+/// # Safety
+/// `packet` is valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_packet_resize(packet: *mut ENetPacket, data_length: usize) -> c_int {
+    // SAFETY: the packet is valid, its data has its length, and the new block is longer.
+    unsafe {
+        if data_length > (*packet).data_length && (*packet).flags & NO_ALLOCATE == 0 {
+            let (old, new) = ((*packet).data, allocate(data_length).cast::<u8>());
+            if new.is_null() {
+                return -1;
+            }
+            if !old.is_null() {
+                ptr::copy_nonoverlapping(old, new, (*packet).data_length);
+                release(old.cast());
+            }
+            (*packet).data = new;
+        }
+        (*packet).data_length = data_length;
+    }
+    0
+}

@@ -1,0 +1,215 @@
+//! Driving the service loop for a C program.
+
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+use std::ptr::null_mut;
+use std::slice;
+use std::time::Duration;
+
+use super::abi::{ENetEvent, ENetEventType, ENetHost};
+use super::frontend::{from_enet, to_enet};
+use super::handle::{Handle, State, Yielded};
+use super::packet::Received;
+use crate::host::{Call, Step};
+use crate::net::Route;
+use crate::protocol::Event;
+
+/// Sends what is queued, takes in what has arrived, and keeps the timers, until there is an event or `timeout`
+/// milliseconds have passed. Returns 1 with `event` filled in, or 0 without an event.
+///
+/// With a NULL `event`, events wait for `enet_host_check_events`. Only a broken socket or the intercept
+/// callback causes -1.
+///
+/// # Safety
+/// `host` is valid, and `event` is NULL or writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_service(
+    host: *mut ENetHost,
+    event: *mut ENetEvent,
+    timeout: u32,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let host = Handle::of(host);
+        match check_events(host, event, true) {
+            0 => service(host, event, timeout),
+            status => status,
+        }
+    }
+}
+
+/// Hands out an event that is already waiting, without sending or receiving. Returns 1 with `event` filled in,
+/// 0 if there is none, or -1 if `event` is NULL.
+///
+/// # Safety
+/// `host` is valid, and `event` is NULL or writable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_check_events(host: *mut ENetHost, event: *mut ENetEvent) -> c_int {
+    // SAFETY: the caller's promise.
+    if event.is_null() { -1 } else { unsafe { check_events(Handle::of(host), event, false) } }
+}
+
+/// Sends what is queued now, instead of in the next `enet_host_service`.
+///
+/// # Safety
+/// `host` is valid.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_flush(host: *mut ENetHost) {
+    // SAFETY: the caller's promise. A broken socket shows in the next service call.
+    let _ = unsafe { Handle::of(host) }.operate(|station| station.flush());
+}
+
+/// # Safety
+/// `event` is NULL or writable, here and below.
+#[inline(always)]
+unsafe fn check_events(host: Handle, event: *mut ENetEvent, may_fail: bool) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if host.with(|state| !state.yielded.is_empty())
+            && let Some(status) = take_yielded(host, event, may_fail)
+        {
+            return status;
+        }
+        if event.is_null() {
+            return 0;
+        }
+        match host.with(|state| state.station.next_event()) {
+            Some(next) => report(host, next, event),
+            None => {
+                clear(event);
+                0
+            }
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn service(host: Handle, event: *mut ENetEvent, timeout: u32) -> c_int {
+    let mut call = Call::new(Duration::from_millis(timeout.into()), !event.is_null());
+    host.with(State::take_in);
+    let is_broken = loop {
+        match host.with(|state| state.station.step(&mut call)) {
+            Ok(Step::Release) => host.settle(),
+            // SAFETY: the caller's promise.
+            Ok(Step::Intercept) => unsafe { intercept(host, event, &mut call) },
+            Ok(Step::Wait(deadline)) => {
+                // Programs watch a peer's fields from other threads while this one waits.
+                host.settle();
+                if host.with(|state| state.station.wait(deadline)).is_err() {
+                    break true;
+                }
+            }
+            Ok(Step::Event(next)) => {
+                host.with(State::show);
+                // SAFETY: the call wants an event only if there is a place for it.
+                return unsafe { report(host, next, event) };
+            }
+            Ok(Step::Done) => break false,
+            Err(_) => break true,
+        }
+    };
+    host.settle();
+    if is_broken {
+        return -1;
+    }
+    if host.with(|state| state.yielded.is_empty()) {
+        return 0;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { take_yielded(host, event, true) }.unwrap_or(0)
+}
+
+#[inline(always)]
+unsafe fn report(host: Handle, next: Event<Received>, event: *mut ENetEvent) -> c_int {
+    // SAFETY: the caller's promise. As on stock, the fields that an event does not use keep their values.
+    unsafe {
+        let (kind, slot, data) = match next {
+            Event::Receive { slot, channel, packet } => {
+                host.with(|state| state.show_collection(slot));
+                (*event).kind = ENetEventType::ENET_EVENT_TYPE_RECEIVE.into();
+                ((*event).peer, (*event).channel_id, (*event).packet) =
+                    (host.peer(Some(slot)), channel, packet.into_raw());
+                return 1;
+            }
+            Event::Connect { slot, data } => (ENetEventType::ENET_EVENT_TYPE_CONNECT, slot, data),
+            Event::Disconnect { slot, data, .. } => (ENetEventType::ENET_EVENT_TYPE_DISCONNECT, slot, data),
+        };
+        host.settle();
+        ((*event).kind, (*event).peer, (*event).data, (*event).packet) =
+            (kind.into(), host.peer(Some(slot)), data, null_mut());
+    }
+    1
+}
+
+#[inline]
+unsafe fn clear(event: *mut ENetEvent) {
+    // SAFETY: the caller's promise, for an event that is not NULL.
+    unsafe {
+        ((*event).kind, (*event).peer, (*event).packet) =
+            (ENetEventType::ENET_EVENT_TYPE_NONE.into(), null_mut(), null_mut())
+    }
+}
+
+/// The oldest result of the intercept callback, if this call can return it.
+#[cold]
+unsafe fn take_yielded(host: Handle, event: *mut ENetEvent, may_fail: bool) -> Option<c_int> {
+    let can_return =
+        |yielded: &Yielded| if let Yielded::Failure = yielded { may_fail } else { !event.is_null() };
+    let yielded = host.with(|state| state.yielded.remove(state.yielded.iter().position(can_return)?))?;
+    // SAFETY: the caller's promise; an event is taken only if there is a place for it.
+    unsafe {
+        let Yielded::Event(yielded) = yielded else {
+            if !event.is_null() {
+                clear(event);
+            }
+            return Some(-1);
+        };
+        event.cast::<MaybeUninit<ENetEvent>>().write(yielded);
+    }
+    Some(1)
+}
+
+/// Shows the next datagram to the program's callback, and processes it unless the callback has used it up.
+unsafe fn intercept(handle: Handle, event: *mut ENetEvent, call: &mut Call) {
+    let host = handle.host();
+    // SAFETY: the host is alive, and no datagram is longer than its buffer. The state is not borrowed while the
+    // callback runs, and the program vouches for the bytes that it points `receivedData` at.
+    unsafe {
+        let Some(route) = handle.with(|state| {
+            state.show();
+            let (route, datagram) = state.station.take_datagram()?;
+            (&mut (*host).packet_data[0])[..datagram.len()].copy_from_slice(datagram);
+            ((*host).received_data, (*host).received_data_length) =
+                ((&raw mut (*host).packet_data).cast(), datagram.len());
+            Some(route)
+        }) else {
+            return;
+        };
+        let verdict = (*host).intercept.map_or(0, |intercept| intercept(host, event));
+
+        let has_event = !event.is_null() && (*event).kind != ENetEventType::ENET_EVENT_TYPE_NONE;
+        if verdict == -1 || has_event {
+            let yielded = if verdict == -1 {
+                Yielded::Failure
+            } else {
+                Yielded::Event(event.cast::<MaybeUninit<_>>().read())
+            };
+            handle.with(|state| state.yielded.push_back(yielded));
+            call.cut_short();
+        }
+        if has_event {
+            clear(event);
+        }
+        let (data, length, from) =
+            ((*host).received_data, (*host).received_data_length, (*host).received_address);
+        handle.with(|state| {
+            state.take_in();
+            if verdict != 1 && verdict != -1 && !data.is_null() && length <= crate::net::MAX_DATAGRAM {
+                let local = route.local.filter(|_| from == to_enet(route.remote));
+                state
+                    .station
+                    .accept(Route { remote: from_enet(from), local }, slice::from_raw_parts(data, length));
+            }
+        });
+    }
+}

@@ -1,0 +1,70 @@
+//! A host's settings.
+
+use std::ops::RangeInclusive;
+
+use super::Error;
+use crate::protocol::{MAXIMUM_CHANNELS, MAXIMUM_PEERS, Settings};
+use crate::wire::{Bandwidth, MAXIMUM_MTU, MINIMUM_MTU};
+
+/// How a host is set up. Start from the default: `Config { peers: 64, ..Config::default() }`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Config {
+    /// Connections at one time, incoming and outgoing together: 1 to 4,095. The default is 32.
+    pub peers: usize,
+    /// The most channels that a caller is granted: 1 to 255, the default.
+    pub channel_limit: usize,
+    /// Limits that narrow the reliable window and drop unreliable packets. They turn congestion control off,
+    /// so leave them at zero unless a program needs them.
+    pub bandwidth: Bandwidth,
+    /// The longest datagram: 576 to 4,096 bytes. The default is 1,392.
+    pub mtu: u32,
+    /// The most connections accepted from one IP address.
+    pub peers_per_address: usize,
+    /// The longest packet that is sent or taken. The default is 32 MiB.
+    pub maximum_packet_size: usize,
+    /// The bytes that one peer's packets may hold here before no more are taken. The default is 32 MiB.
+    pub maximum_waiting_data: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let settings = Settings::DEFAULT;
+        Self {
+            peers: 32,
+            channel_limit: settings.channel_limit,
+            bandwidth: settings.bandwidth,
+            mtu: settings.mtu,
+            peers_per_address: settings.peers_per_address,
+            maximum_packet_size: settings.maximum_packet_size,
+            maximum_waiting_data: settings.maximum_waiting_data,
+        }
+    }
+}
+
+impl Config {
+    pub(super) fn settings(&self) -> Result<Settings, Error> {
+        within("peers", self.peers, 1..=MAXIMUM_PEERS)?;
+        within("mtu", self.mtu as usize, MINIMUM_MTU as usize..=MAXIMUM_MTU as usize)?;
+        Ok(Settings {
+            mtu: self.mtu,
+            channel_limit: channel_count("channel_limit", self.channel_limit)?,
+            bandwidth: self.bandwidth,
+            peers_per_address: self.peers_per_address,
+            maximum_packet_size: self.maximum_packet_size,
+            maximum_waiting_data: within("maximum_waiting_data", self.maximum_waiting_data, 1..=usize::MAX)?,
+            ..Settings::DEFAULT
+        })
+    }
+}
+
+pub(super) fn channel_count(name: &'static str, count: usize) -> Result<usize, Error> {
+    within(name, count, 1..=MAXIMUM_CHANNELS.into())
+}
+
+pub(super) fn within(
+    name: &'static str,
+    value: usize,
+    allowed: RangeInclusive<usize>,
+) -> Result<usize, Error> {
+    if allowed.contains(&value) { Ok(value) } else { Err(Error::OutOfRange { name, value, allowed }) }
+}

@@ -1,0 +1,124 @@
+//! How the engine sees a Rust program.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use bytes::Bytes;
+
+use super::hooks::Intercept;
+use super::{Checksum, Compressor};
+use crate::host::Interface;
+use crate::protocol::{Delivery, Frontend, Incoming, Metrics, Outgoing, Settings, Slot};
+
+pub struct Program {
+    pub settings: Settings,
+    pub checksum: Option<Checksum>,
+    pub compressor: Option<Box<dyn Compressor>>,
+    pub intercept: Option<Intercept>,
+    peers: Box<[(Metrics, SocketAddr)]>,
+}
+
+impl Program {
+    pub fn new(settings: Settings, slots: usize) -> Self {
+        let free = (Metrics::new(settings.mtu), (Ipv4Addr::UNSPECIFIED, 0).into());
+        Self { settings, checksum: None, compressor: None, intercept: None, peers: vec![free; slots].into() }
+    }
+}
+
+impl Outgoing for Bytes {
+    #[inline]
+    fn bytes(&self, _: usize) -> &[u8] {
+        self
+    }
+}
+
+pub struct Received {
+    pub bytes: Vec<u8>,
+    pub delivery: Delivery,
+}
+
+impl Incoming for Received {
+    #[inline]
+    fn copy_of(bytes: &[u8], delivery: Delivery) -> Option<Self> {
+        Some(Self { bytes: bytes.to_vec(), delivery })
+    }
+
+    fn blank(length: usize, delivery: Delivery) -> Option<Self> {
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(length).ok()?;
+        Some(Self { bytes, delivery })
+    }
+
+    /// Fragments in order are appended, so that no byte is written twice.
+    #[inline]
+    fn write(&mut self, offset: usize, bytes: &[u8]) {
+        match self.bytes.get_mut(offset..offset + bytes.len()) {
+            Some(place) => place.copy_from_slice(bytes),
+            None => {
+                self.bytes.resize(offset, 0);
+                self.bytes.extend_from_slice(bytes);
+            }
+        }
+    }
+
+    #[inline]
+    fn length(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+impl Frontend for Program {
+    type Outgoing = Bytes;
+    type Incoming = Received;
+
+    #[inline]
+    fn settings(&self) -> Settings {
+        Settings { checksummed: self.checksum.is_some(), ..self.settings }
+    }
+
+    #[inline]
+    fn metrics(&self, slot: Slot) -> &Metrics {
+        &self.peers[slot].0
+    }
+
+    #[inline]
+    fn metrics_mut(&mut self, slot: Slot) -> &mut Metrics {
+        &mut self.peers[slot].0
+    }
+
+    #[inline]
+    fn address(&self, slot: Slot) -> SocketAddr {
+        self.peers[slot].1
+    }
+
+    fn set_address(&mut self, slot: Slot, address: SocketAddr) {
+        self.peers[slot].1 = address;
+    }
+
+    fn open(&mut self, _: Slot, _: u8) -> bool {
+        true
+    }
+}
+
+impl Interface for Program {
+    fn checksum(&mut self, parts: &[&[u8]]) -> u32 {
+        self.checksum.map_or(0, |checksum| checksum.of(parts).to_be())
+    }
+
+    #[inline]
+    fn compresses(&self) -> bool {
+        self.compressor.is_some()
+    }
+
+    fn compress(&mut self, input: &[u8], output: &mut [u8]) -> usize {
+        self.compressor.as_mut().and_then(|compressor| compressor.compress(input, output)).unwrap_or(0)
+    }
+
+    fn decompress(&mut self, input: &[u8], output: &mut [u8]) -> usize {
+        self.compressor.as_mut().and_then(|compressor| compressor.decompress(input, output)).unwrap_or(0)
+    }
+
+    #[inline]
+    fn intercepts(&self) -> bool {
+        self.intercept.is_some()
+    }
+}

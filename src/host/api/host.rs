@@ -1,0 +1,330 @@
+//! A socket with its peers.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+use std::{fmt, io};
+
+use bytes::Bytes;
+
+use super::config::{channel_count, within};
+use super::frontend::{Program, Received};
+use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Peer, PeerId, Verdict};
+use crate::host::{Call, Station, Step, SystemTransport, Waker};
+use crate::net::{self, MAX_DATAGRAM, Route, Transport, UdpTransport};
+use crate::protocol::{self, Slot};
+use crate::{Bandwidth, Delivery, PeerState};
+
+/// An end of any number of connections, whether it calls or is called.
+///
+/// Nothing happens between calls: there are no threads. Dropping a host resets its peers.
+pub struct Host<T: Transport = SystemTransport> {
+    station: Box<Station<Program, T>>,
+    /// Tells this host's handles from those of others.
+    id: u32,
+    intercepted: Vec<u8>,
+}
+
+impl Host {
+    /// Listens on `address`. `0.0.0.0` is every IPv4 address, and `[::]` every address of both versions.
+    ///
+    /// # Errors
+    /// [`Error::Bind`] if the port is taken; [`Error::OutOfRange`]; [`Error::Environment`].
+    pub fn server(address: SocketAddr, config: Config) -> Result<Self, Error> {
+        Self::on_socket(
+            UdpTransport::bind(address).map_err(|source| Error::Bind { address, source })?,
+            config,
+        )
+    }
+
+    /// Opens a port of the system's choice, for calling IPv4 and, where the system has it, IPv6.
+    ///
+    /// # Errors
+    /// As for [`server`](Self::server).
+    pub fn client(config: Config) -> Result<Self, Error> {
+        match UdpTransport::bind((Ipv6Addr::UNSPECIFIED, 0).into()) {
+            Ok(socket) => Self::on_socket(socket, config),
+            Err(_) => Self::server((Ipv4Addr::UNSPECIFIED, 0).into(), config),
+        }
+    }
+
+    fn on_socket(socket: UdpTransport, config: Config) -> Result<Self, Error> {
+        let transport = SystemTransport::from_environment(socket).map_err(Error::Environment)?;
+        Self::build(transport, config, SystemTransport::description)
+    }
+}
+
+impl<T: Transport> Host<T> {
+    /// A host on any transport, such as those of [`net::sim`].
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`].
+    pub fn with_transport(transport: T, config: Config) -> Result<Self, Error> {
+        Self::build(transport, config, |_| "the program's own transport")
+    }
+
+    fn build(transport: T, config: Config, describe: fn(&T) -> &'static str) -> Result<Self, Error> {
+        static HOSTS: AtomicU32 = AtomicU32::new(0);
+        let station =
+            Box::new(Station::new(Program::new(config.settings()?, config.peers), config.peers, transport));
+        station.log_start(describe);
+        Ok(Self { station, id: HOSTS.fetch_add(1, Ordering::Relaxed), intercepted: Vec::new() })
+    }
+
+    /// Calls `address`, asking for `channels` channels. The remote's connect event gets `data`; ours, or a
+    /// disconnect event, tells how it went.
+    ///
+    /// # Errors
+    /// [`Error::NoFreeSlot`], [`Error::WrongFamily`] or [`Error::OutOfRange`].
+    pub fn connect(&mut self, address: SocketAddr, channels: usize, data: u32) -> Result<PeerId, Error> {
+        let channels = channel_count("channels", channels)?;
+        within("the port", address.port().into(), 1..=u16::MAX.into())?;
+        let address = self.reachable(address)?;
+        let slot = self
+            .station
+            .connect(address, channels, data)
+            .map_err(|error| io::Error::other(error.to_string()))?;
+        Ok(self.id_of(slot.map_err(|_| Error::NoFreeSlot)?))
+    }
+
+    /// As [`connect`](Self::connect), to `"name:port"`. The lookup blocks. IPv4 is preferred, since stock ENet
+    /// speaks nothing else.
+    ///
+    /// # Errors
+    /// [`Error::Lookup`], or as for [`connect`](Self::connect).
+    pub fn connect_by_name(&mut self, target: &str, channels: usize, data: u32) -> Result<PeerId, Error> {
+        let addresses = net::lookup(target).map_err(Error::Lookup)?;
+        let best = addresses
+            .into_iter()
+            .min_by_key(|&address| (self.reachable(address).is_err(), address.is_ipv6()));
+        let address =
+            best.ok_or_else(|| Error::Lookup(io::Error::other(format!("{target:?} has no address"))))?;
+        self.connect(address, channels, data)
+    }
+
+    /// Sends, receives and keeps the timers until there is an event, for at most `timeout`.
+    ///
+    /// # Errors
+    /// [`Error::Io`], only if the transport itself is broken.
+    #[inline]
+    pub fn service(&mut self, timeout: Duration) -> Result<Option<Event>, Error> {
+        let mut call = Call::new(timeout, true);
+        loop {
+            match self.station.step(&mut call)? {
+                Step::Release => self.station.engine.released.clear(),
+                Step::Intercept => self.intercept()?,
+                Step::Wait(deadline) => self.station.wait(deadline)?,
+                Step::Event(event) => return Ok(Some(self.convert(event))),
+                Step::Done => return Ok(None),
+            }
+        }
+    }
+
+    /// An event that is already waiting, without sending or receiving.
+    #[inline]
+    pub fn check_events(&mut self) -> Option<Event> {
+        self.station.next_event().map(|event| self.convert(event))
+    }
+
+    /// Sends what is queued now, instead of in the next service call.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    pub fn flush(&mut self) -> Result<(), Error> {
+        let outcome = self.station.flush();
+        self.station.engine.released.clear();
+        Ok(outcome?)
+    }
+
+    /// How long an outside event loop may wait for the socket to become readable before it calls
+    /// [`service`](Self::service) again. `None` means for ever. Ask again after any other call.
+    pub fn next_timeout(&mut self) -> Option<Duration> {
+        self.station.time_until_service()
+    }
+
+    /// A way for other threads to end a service call that is waiting.
+    pub fn waker(&self) -> Waker {
+        self.station.waker.clone()
+    }
+
+    /// The connection that `id` names.
+    ///
+    /// # Errors
+    /// [`Error::StalePeer`].
+    #[inline]
+    pub fn peer(&mut self, id: PeerId) -> Result<Peer<'_, T>, Error> {
+        let (engine, slot) = (&self.station.engine, id.index());
+        if id.host != self.id
+            || id.generation != engine.generation(slot)
+            || engine.state(slot) == PeerState::Disconnected
+        {
+            return Err(Error::StalePeer);
+        }
+        Ok(Peer { station: &mut self.station, slot })
+    }
+
+    /// The connected peers, by slot.
+    pub fn peers(&self) -> impl Iterator<Item = PeerId> {
+        let engine = &self.station.engine;
+        let slots = std::iter::successors(engine.used_slot_from(0), |slot| engine.used_slot_from(slot + 1));
+        slots.filter(|&slot| engine.state(slot) == PeerState::Connected).map(|slot| self.id_of(slot))
+    }
+
+    /// Short for [`peer`](Self::peer) and [`Peer::send`].
+    ///
+    /// # Errors
+    /// As for those two.
+    #[inline]
+    pub fn send(
+        &mut self,
+        peer: PeerId,
+        channel: u8,
+        delivery: Delivery,
+        data: impl Into<Bytes>,
+    ) -> Result<(), Error> {
+        self.peer(peer)?.send(channel, delivery, data)
+    }
+
+    /// Queues one packet for every connected peer that has `channel`, and says how many those are.
+    ///
+    /// # Errors
+    /// [`Error::PacketTooLarge`] if it is for any of them. The others still get it.
+    pub fn broadcast(
+        &mut self,
+        channel: u8,
+        delivery: Delivery,
+        data: impl Into<Bytes>,
+    ) -> Result<usize, Error> {
+        let (data, mut outcome, mut next) = (data.into(), Ok(0), 0);
+        while let Some(slot) = self.station.engine.used_slot_from(next) {
+            match (Peer { station: &mut self.station, slot }).send(channel, delivery, data.clone()) {
+                Ok(()) => outcome = outcome.map(|count| count + 1),
+                Err(error @ Error::PacketTooLarge { .. }) => outcome = Err(error),
+                Err(_) => {}
+            }
+            next = slot + 1;
+        }
+        outcome
+    }
+
+    /// Sends `data` as a bare datagram from this host's port, as NAT traversal needs to.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] unless it has 1 to 4,096 bytes; [`Error::WrongFamily`]; [`Error::Io`].
+    pub fn send_raw(&mut self, address: SocketAddr, data: &[u8]) -> Result<(), Error> {
+        within("the datagram's length", data.len(), 1..=MAX_DATAGRAM)?;
+        Ok(self.station.send_raw(Route { remote: self.reachable(address)?, local: None }, data)?)
+    }
+
+    /// Sets the most channels that later callers are granted.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] unless it is 1 to 255.
+    pub fn set_channel_limit(&mut self, limit: usize) -> Result<(), Error> {
+        self.program().settings.channel_limit = channel_count("channel_limit", limit)?;
+        Ok(())
+    }
+
+    /// Changes [`Config::bandwidth`]. Peers hear of it within a second.
+    pub fn set_bandwidth(&mut self, bandwidth: Bandwidth) {
+        self.program().settings.bandwidth = bandwidth;
+        self.station.engine.bandwidth_changed();
+    }
+
+    /// Sets or removes the checksum, for all peers.
+    pub fn set_checksum(&mut self, checksum: Option<Checksum>) {
+        self.program().checksum = checksum;
+    }
+
+    /// Sets or removes the compressor, for all peers: `Some(RangeCoder::new())` is ENet's own.
+    pub fn set_compressor(&mut self, compressor: Option<Box<dyn Compressor>>) {
+        self.program().compressor = compressor;
+    }
+
+    /// Shows every datagram to `hook` before the protocol sees it.
+    pub fn set_intercept(&mut self, hook: impl FnMut(Intercepted<'_>) -> Verdict + Send + 'static) {
+        self.program().intercept = Some(Box::new(hook));
+    }
+
+    /// Removes the intercept hook.
+    pub fn clear_intercept(&mut self) {
+        self.program().intercept = None;
+    }
+
+    /// The address that the host listens on.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    pub fn local_address(&self) -> Result<SocketAddr, Error> {
+        Ok(self.station.transport.local_address()?)
+    }
+
+    /// The transport, which for an event loop leads to the socket.
+    pub fn transport(&self) -> &T {
+        &self.station.transport
+    }
+
+    /// The transport, for changing a simulated link while it runs.
+    pub fn transport_mut(&mut self) -> &mut T {
+        &mut self.station.transport
+    }
+
+    fn program(&mut self) -> &mut Program {
+        &mut self.station.engine.frontend
+    }
+
+    #[inline]
+    fn id_of(&self, slot: Slot) -> PeerId {
+        PeerId { slot: slot as u16, generation: self.station.engine.generation(slot), host: self.id }
+    }
+
+    /// `address` as answers from it will show it, if this host's socket can reach it.
+    fn reachable(&self, mut address: SocketAddr) -> Result<SocketAddr, Error> {
+        address.set_ip(address.ip().to_canonical());
+        let local = self.local_address()?.ip();
+        let is_reachable = local.is_ipv4() == address.is_ipv4() || local == Ipv6Addr::UNSPECIFIED;
+        if is_reachable { Ok(address) } else { Err(Error::WrongFamily(address)) }
+    }
+
+    #[inline]
+    fn convert(&mut self, event: protocol::Event<Received>) -> Event {
+        match event {
+            protocol::Event::Connect { slot, data } => Event::Connect { peer: self.id_of(slot), data },
+            protocol::Event::Receive { slot, channel, packet: Received { bytes, delivery } } => {
+                Event::Receive { peer: self.id_of(slot), channel, delivery, data: bytes.into() }
+            }
+            protocol::Event::Disconnect { slot, data, reason } => {
+                self.station.engine.released.clear();
+                Event::Disconnect { peer: self.id_of(slot), data, reason }
+            }
+        }
+    }
+
+    fn intercept(&mut self) -> io::Result<()> {
+        let Some((route, datagram)) = self.station.take_datagram() else { return Ok(()) };
+        let data = &mut self.intercepted;
+        datagram.clone_into(data);
+        let hook = self.station.engine.frontend.intercept.as_mut();
+        match hook.map_or(Verdict::Pass, |hook| hook(Intercepted { from: route.remote, data })) {
+            Verdict::Pass => self.station.accept(route, data),
+            Verdict::Consume => {}
+            Verdict::Reply => self.station.send_raw(route, data)?,
+        }
+        Ok(())
+    }
+}
+
+impl<T: Transport> Drop for Host<T> {
+    fn drop(&mut self) {
+        self.station.shut_down();
+    }
+}
+
+impl<T: Transport> fmt::Debug for Host<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut host = formatter.debug_struct("Host");
+        host.field("address", &self.local_address().ok())
+            .field("connected", &self.peers().count())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,183 @@
+//! One connection of a host.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::Error;
+use super::frontend::Program;
+use crate::host::{Station, SystemTransport};
+use crate::net::Transport;
+use crate::protocol::{Frontend, SendError, Slot};
+use crate::{ChannelStatistics, Delivery, PeerState, Statistics, ThrottleSettings};
+
+/// Names one connection of one host. Once that has ended, the handle names nothing, ever again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PeerId {
+    pub(super) slot: u16,
+    pub(super) generation: u32,
+    pub(super) host: u32,
+}
+
+impl PeerId {
+    /// The peer's slot, below the host's peer count. A later connection may get the same one.
+    pub fn index(self) -> usize {
+        self.slot.into()
+    }
+}
+
+/// When a silent peer is dropped: after `minimum` once the resend timeout would have doubled to `limit` times
+/// its length, and after `maximum` in any case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timeouts {
+    /// The default is 32.
+    pub limit: u32,
+    /// The default is 5 s.
+    pub minimum: Duration,
+    /// The default is 30 s.
+    pub maximum: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        let metrics = crate::protocol::Metrics::new(0);
+        Self {
+            limit: metrics.timeout_limit,
+            minimum: Duration::from_millis(metrics.timeout_minimum.into()),
+            maximum: Duration::from_millis(metrics.timeout_maximum.into()),
+        }
+    }
+}
+
+/// A connection, borrowed from its host by [`Host::peer`](super::Host::peer).
+pub struct Peer<'a, T: Transport = SystemTransport> {
+    pub(super) station: &'a mut Station<Program, T>,
+    pub(super) slot: Slot,
+}
+
+impl<T: Transport> Peer<'_, T> {
+    /// Where the connection stands.
+    pub fn state(&self) -> PeerState {
+        self.station.engine.state(self.slot)
+    }
+
+    /// The remote's address.
+    pub fn address(&self) -> SocketAddr {
+        self.station.engine.frontend.address(self.slot)
+    }
+
+    /// The number of channels, which the handshake may have lowered.
+    pub fn channel_count(&self) -> usize {
+        self.station.engine.channel_count(self.slot).into()
+    }
+
+    /// The longest datagram, which the handshake may have lowered.
+    pub fn mtu(&self) -> u32 {
+        self.station.engine.frontend.metrics(self.slot).mtu
+    }
+
+    /// The connection's figures.
+    pub fn statistics(&self) -> Statistics {
+        self.station.engine.statistics(self.slot).unwrap_or_default()
+    }
+
+    /// What one channel has queued and in flight.
+    ///
+    /// # Errors
+    /// [`Error::NoSuchChannel`].
+    pub fn channel_statistics(&self, channel: u8) -> Result<ChannelStatistics, Error> {
+        let engine = &self.station.engine;
+        let channels = engine.channel_count(self.slot);
+        engine.channel_statistics(self.slot, channel).ok_or(Error::NoSuchChannel { channel, channels })
+    }
+
+    /// Queues a packet. It leaves in the next service call or flush.
+    ///
+    /// # Errors
+    /// [`Error::NotConnected`], [`Error::NoSuchChannel`] or [`Error::PacketTooLarge`].
+    #[inline]
+    pub fn send(&mut self, channel: u8, delivery: Delivery, data: impl Into<Bytes>) -> Result<(), Error> {
+        let data = data.into();
+        let length = data.len();
+        self.station.engine.send(self.slot, channel, (data, length, delivery)).map_err(|error| match error {
+            SendError::NotConnected => Error::NotConnected(self.state()),
+            SendError::NoSuchChannel { channels } => Error::NoSuchChannel { channel, channels },
+            SendError::TooLarge { limit } => Error::PacketTooLarge { length, limit },
+        })
+    }
+
+    /// Queues a ping, which gives a fresh round trip.
+    pub fn ping(&mut self) {
+        self.station.engine.ping(self.slot);
+    }
+
+    /// Sets how long the connection may be quiet before it pings. The default is 500 ms.
+    pub fn set_ping_interval(&mut self, interval: Duration) {
+        self.station.engine.set_ping_interval(self.slot, milliseconds(interval));
+    }
+
+    /// Sets when the peer is dropped for silence.
+    pub fn set_timeouts(&mut self, timeouts: Timeouts) {
+        let (minimum, maximum) = (milliseconds(timeouts.minimum), milliseconds(timeouts.maximum));
+        self.station.engine.set_timeouts(self.slot, timeouts.limit.max(1), minimum, maximum);
+    }
+
+    /// Sets, at both ends, how unreliable packets are dropped under congestion.
+    pub fn set_throttle(&mut self, settings: ThrottleSettings) {
+        self.station.engine.configure_throttle(self.slot, settings);
+    }
+
+    /// Discards what is queued in both directions and asks the remote to disconnect. An event follows, unless
+    /// the peer has had no connect event.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    pub fn disconnect(self, data: u32) -> Result<(), Error> {
+        Ok(self.station.disconnect(self.slot, data)?)
+    }
+
+    /// As [`disconnect`](Self::disconnect), once all that is queued has been sent and acknowledged.
+    ///
+    /// # Errors
+    /// [`Error::Io`].
+    pub fn disconnect_later(self, data: u32) -> Result<(), Error> {
+        Ok(self.station.disconnect_later(self.slot, data)?)
+    }
+
+    /// Tells the remote once, unreliably, and frees the slot. No event follows.
+    ///
+    /// # Errors
+    /// [`Error::Io`]. The slot is freed all the same.
+    pub fn disconnect_now(self, data: u32) -> Result<(), Error> {
+        Ok(self.station.disconnect_now(self.slot, data)?)
+    }
+
+    /// Frees the slot without telling the remote, which will time out. No event follows.
+    pub fn reset(self) {
+        self.station.reset(self.slot);
+    }
+}
+
+impl<T: Transport> Drop for Peer<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.station.engine.released.clear();
+    }
+}
+
+impl<T: Transport> fmt::Debug for Peer<'_, T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Peer")
+            .field("address", &self.address())
+            .field("state", &self.state())
+            .finish_non_exhaustive()
+    }
+}
+
+/// At least one, since the engine takes zero for "the default".
+fn milliseconds(duration: Duration) -> u32 {
+    duration.as_millis().clamp(1, u32::MAX.into()) as u32
+}

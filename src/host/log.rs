@@ -1,0 +1,66 @@
+//! The lines that `ENET_LOG=1` asks for.
+
+use std::fmt;
+use std::io::Write;
+use std::net::SocketAddr;
+use std::sync::Once;
+
+use super::{Interface, Station};
+use crate::net::Transport;
+use crate::protocol::{DisconnectReason, Slot};
+
+/// Whether the environment asks for the log.
+pub fn is_wanted() -> bool {
+    std::env::var_os("ENET_LOG").is_some_and(|setting| {
+        let setting = setting.to_string_lossy();
+        !["", "0", "off", "no", "false"].iter().any(|word| setting.trim().eq_ignore_ascii_case(word))
+    })
+}
+
+/// Writes one line to standard error in one piece, so that threads do not mix theirs.
+pub fn line(text: fmt::Arguments<'_>) {
+    // A game without a console must not fail for it.
+    let _ = std::io::stderr().write_all(format!("libenet-rs: {text}\n").as_bytes());
+}
+
+impl<F: Interface, T: Transport> Station<F, T> {
+    /// Announces a new host, with what `describe` says of its transport.
+    pub fn log_start(&self, describe: impl FnOnce(&T) -> &'static str) {
+        static BANNER: Once = Once::new();
+        if self.logs {
+            BANNER.call_once(|| {
+                line(format_args!("version {}, in place of ENet 1.3.18", env!("CARGO_PKG_VERSION")))
+            });
+            line(format_args!(
+                "host {}: {} slots, {}",
+                self.name(),
+                self.engine.slots(),
+                describe(&self.transport)
+            ));
+        }
+    }
+
+    /// Reports a connection's start, or with a reason its end.
+    #[cold]
+    pub(super) fn log_peer(&self, slot: Slot, ending: Option<DisconnectReason>) {
+        let Some(figures) = self.engine.statistics(slot) else { return };
+        let what = ending.map_or("connected".into(), |reason| format!("disconnected ({reason})"));
+        let (micros, permille) = (figures.round_trip.as_micros() as u64, (figures.loss() * 1000.0) as u32);
+        line(format_args!(
+            "host {}: peer {slot} at {} {what}, round trip {}.{} ms, loss {}.{}%, {} bytes sent, {} received",
+            self.name(),
+            self.engine.frontend.address(slot),
+            micros / 1000,
+            micros % 1000 / 100,
+            permille / 10,
+            permille % 10,
+            figures.bytes_sent,
+            figures.bytes_received,
+        ));
+    }
+
+    fn name(&self) -> String {
+        let bound = self.transport.local_address().ok().filter(|address: &SocketAddr| address.port() != 0);
+        bound.map_or("(no port yet)".into(), |address| address.to_string())
+    }
+}

@@ -1,0 +1,18 @@
+//! The service loop that joins an engine to a transport, and the safe Rust interface on it.
+
+#![forbid(unsafe_code)]
+
+pub mod api;
+mod bursts;
+mod framing;
+pub mod log;
+mod service;
+mod station;
+mod system;
+mod waker;
+
+pub use framing::Interface;
+pub use service::{Call, Step};
+pub use station::Station;
+pub use system::SystemTransport;
+pub use waker::Waker;

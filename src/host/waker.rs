@@ -1,0 +1,45 @@
+//! Ending a blocked service call from another thread.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fmt, io};
+
+use crate::net::Nudge;
+
+/// Wakes a host from any thread. It does not keep the host open.
+#[derive(Clone)]
+pub struct Waker {
+    is_woken: Arc<AtomicBool>,
+    nudge: Nudge,
+}
+
+impl Waker {
+    pub(super) fn new(nudge: Nudge) -> Self {
+        Self { is_woken: Arc::default(), nudge }
+    }
+
+    /// Makes the service call that is waiting, or else the next one that would wait, return without an event.
+    /// The host's socket also becomes readable, for an event loop that waits on it.
+    ///
+    /// # Errors
+    /// If the host is gone, or cannot send to itself.
+    pub fn wake(&self) -> io::Result<()> {
+        self.is_woken.store(true, Ordering::Release);
+        self.nudge()
+    }
+
+    pub(super) fn nudge(&self) -> io::Result<()> {
+        (self.nudge)()
+    }
+
+    /// Whether a wake is pending, which this uses up.
+    pub(super) fn take(&self) -> bool {
+        self.is_woken.load(Ordering::Relaxed) && self.is_woken.swap(false, Ordering::Acquire)
+    }
+}
+
+impl fmt::Debug for Waker {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Waker").finish_non_exhaustive()
+    }
+}

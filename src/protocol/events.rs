@@ -1,0 +1,85 @@
+//! Handing events to the program.
+
+use super::connection::Phase;
+use super::{DisconnectReason, Engine, Frontend, Slot};
+
+/// Something that happened to the peer in `slot`.
+pub enum Event<I> {
+    Connect {
+        slot: Slot,
+        data: u32,
+    },
+    /// This changes only the peer's incoming queue, and is not reported as a change of its view.
+    Receive {
+        slot: Slot,
+        channel: u8,
+        packet: I,
+    },
+    /// The caller must [`reset`](Engine::reset) the slot, once it has looked at it for the last time.
+    Disconnect {
+        slot: Slot,
+        data: u32,
+        reason: DisconnectReason,
+    },
+}
+
+impl<F: Frontend> Engine<F> {
+    /// The next event. Peers that have some take turns.
+    #[inline]
+    pub fn next_event(&mut self) -> Option<Event<F::Incoming>> {
+        loop {
+            let slot = Slot::from(*self.event_queue.front()?);
+            if let Some((packet, channel)) = self.collect(slot) {
+                if !self.has_event(slot) {
+                    self.leave_event_queue(slot);
+                } else if self.event_queue.len() > 1 {
+                    self.event_queue.rotate_left(1);
+                }
+                return Some(Event::Receive { slot, channel, packet });
+            }
+            if let Some(event) = self.next_transition(slot) {
+                return Some(event);
+            }
+        }
+    }
+
+    /// The peer's next packet and its channel, out of turn.
+    #[inline]
+    pub fn collect(&mut self, slot: Slot) -> Option<(F::Incoming, u8)> {
+        let connection =
+            self.peers[slot].connection.as_deref_mut().filter(|connection| connection.is_announced)?;
+        connection.receiver.waiting.collect()
+    }
+
+    /// The peers that have an event, each once.
+    pub fn peers_with_events(&self) -> impl Iterator<Item = Slot> {
+        let slots = self.event_queue.iter().map(|&slot| Slot::from(slot));
+        slots.filter(|&slot| self.has_event(slot))
+    }
+
+    #[inline]
+    pub fn has_event(&self, slot: Slot) -> bool {
+        self.connection(slot).is_some_and(|connection| connection.has_event())
+    }
+
+    #[inline]
+    fn leave_event_queue(&mut self, slot: Slot) {
+        self.event_queue.pop_front();
+        self.peers[slot].is_in_event_queue = false;
+    }
+
+    #[inline(never)]
+    fn next_transition(&mut self, slot: Slot) -> Option<Event<F::Incoming>> {
+        self.leave_event_queue(slot);
+        let connection = self.peers[slot].connection.as_deref_mut()?;
+        if connection.awaits_announcement() {
+            connection.is_announced = true;
+            let data = connection.event_data;
+            self.allocator.is_stale = true;
+            self.settle(slot);
+            return Some(Event::Connect { slot, data });
+        }
+        let Phase::Closed(reason) = connection.phase else { return None };
+        Some(Event::Disconnect { slot, data: connection.closing_data, reason })
+    }
+}

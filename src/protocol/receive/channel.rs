@@ -1,0 +1,189 @@
+//! The order of one channel's incoming packets.
+
+use std::collections::BTreeMap;
+
+use super::reassembly::Reassembly;
+use super::waiting::Waiting;
+use crate::protocol::Incoming;
+use crate::wire::Sequence;
+
+/// No sender runs further ahead of its oldest unacknowledged command.
+const WINDOW: i64 = 7 * 4096;
+/// More unfinished unreliable packets than this push out the oldest.
+const MOST_UNFINISHED: usize = 8;
+
+/// An unreliable packet's place: the reliable command before it, then its own number.
+pub type Place = (u64, u16);
+
+/// A reliable packet that cannot be delivered yet.
+pub enum Held<I> {
+    /// With the count of sequence numbers that it takes up.
+    Whole(I, u32),
+    Unfinished(Box<Reassembly<I>>),
+}
+
+/// Where a reliable command stands.
+pub enum Position {
+    Seen,
+    /// Its number, counted without wrapping.
+    Ahead(u64),
+    OutOfWindow,
+}
+
+pub struct Channel<I> {
+    id: u8,
+    /// The place of the last packet delivered.
+    pub delivered: Place,
+    /// By first sequence number.
+    pub reliable: BTreeMap<u64, Held<I>>,
+    unreliable: BTreeMap<Place, I>,
+    pub unfinished: Vec<(Place, Reassembly<I>)>,
+}
+
+impl<I: Incoming> Channel<I> {
+    pub fn new(id: u8) -> Self {
+        Self {
+            id,
+            delivered: (0, 0),
+            reliable: BTreeMap::new(),
+            unreliable: BTreeMap::new(),
+            unfinished: Vec::new(),
+        }
+    }
+
+    /// The number of the reliable command that delivery waits for.
+    pub fn next(&self) -> u64 {
+        self.delivered.0 + 1
+    }
+
+    /// The last command received without a gap. Counting from here, and not from the last whole packet,
+    /// lets a packet have any number of fragments.
+    fn frontier(&self) -> u64 {
+        match self.reliable.first_key_value() {
+            Some((&start, Held::Unfinished(packet))) if start == self.next() => {
+                self.delivered.0 + u64::from(packet.contiguous())
+            }
+            _ => self.delivered.0,
+        }
+    }
+
+    pub fn locate(&self, sequence: Sequence) -> Position {
+        let frontier = self.frontier();
+        match sequence.offset_from(frontier) {
+            ..=0 => Position::Seen,
+            ahead @ ..=WINDOW => Position::Ahead(frontier + ahead as u64),
+            _ => Position::OutOfWindow,
+        }
+    }
+
+    /// The place of an unreliable packet, unless it is stale or already here.
+    pub fn place(&self, after: Sequence, number: u16) -> Option<Place> {
+        if after == Sequence::of(self.delivered.0) {
+            return (number > self.delivered.1).then_some((self.delivered.0, number));
+        }
+        let Position::Ahead(reliable) = self.locate(after) else { return None };
+        Some((reliable, number)).filter(|place| !self.unreliable.contains_key(place))
+    }
+
+    /// Takes a whole reliable packet that spans `count` numbers from `start`.
+    #[inline]
+    pub fn accept_reliable(&mut self, start: u64, count: u32, packet: I, waiting: &mut Waiting<I>) {
+        if start != self.next() {
+            waiting.hold(packet.length(), 1);
+            self.reliable.insert(start, Held::Whole(packet, count));
+            return;
+        }
+        self.deliver((self.delivered.0 + u64::from(count), 0), packet, waiting);
+        if !(self.reliable.is_empty() && self.unreliable.is_empty() && self.unfinished.is_empty()) {
+            self.deliver_held(waiting);
+        }
+    }
+
+    /// Takes a whole unreliable packet.
+    #[inline]
+    pub fn accept_unreliable(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
+        if place.0 != self.delivered.0 {
+            waiting.hold(packet.length(), 1);
+            self.unreliable.insert(place, packet);
+            return;
+        }
+        self.deliver(place, packet, waiting);
+        if !self.unfinished.is_empty() {
+            self.drop_unfinished_through(place, waiting);
+        }
+    }
+
+    /// Starts on an unreliable packet, and gives its index in `unfinished`.
+    pub fn start_unreliable(
+        &mut self,
+        place: Place,
+        packet: Reassembly<I>,
+        waiting: &mut Waiting<I>,
+    ) -> usize {
+        if self.unfinished.len() == MOST_UNFINISHED {
+            unhold(&self.unfinished.remove(0).1, waiting);
+        }
+        waiting.hold(packet.total(), 1);
+        self.unfinished.push((place, packet));
+        self.unfinished.len() - 1
+    }
+
+    pub fn drop_unfinished_through(&mut self, last: Place, waiting: &mut Waiting<I>) {
+        for (_, packet) in self.unfinished.extract_if(.., |(place, _)| *place <= last) {
+            unhold(&packet, waiting);
+        }
+    }
+
+    /// Whether the next reliable packet would free others that wait behind it.
+    pub fn is_blocked(&self) -> bool {
+        !self.reliable.is_empty() || !self.unreliable.is_empty()
+    }
+
+    /// Frees what the empty collections still own.
+    pub fn trim(&mut self) {
+        if !self.is_blocked() && self.unfinished.is_empty() {
+            *self = Self { delivered: self.delivered, ..Self::new(self.id) };
+        }
+    }
+
+    #[inline]
+    fn deliver(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
+        self.delivered = place;
+        waiting.deliver(packet, self.id);
+    }
+
+    fn deliver_held(&mut self, waiting: &mut Waiting<I>) {
+        loop {
+            while let Some(entry) =
+                self.unreliable.first_entry().filter(|entry| entry.key().0 <= self.delivered.0)
+            {
+                let (place, packet) = entry.remove_entry();
+                waiting.unhold(packet.length(), 1);
+                if place > self.delivered {
+                    self.deliver(place, packet, waiting);
+                }
+            }
+            let next = self.next();
+            let Some(entry) = self.reliable.first_entry() else { break };
+            if *entry.key() > next || (*entry.key() == next && matches!(entry.get(), Held::Unfinished(_))) {
+                break;
+            }
+            // One that starts before `next` claimed numbers inside another packet, and is dropped.
+            match entry.remove_entry() {
+                (start, Held::Whole(packet, count)) => {
+                    waiting.unhold(packet.length(), 1);
+                    if start == next {
+                        self.deliver((self.delivered.0 + u64::from(count), 0), packet, waiting);
+                    }
+                }
+                (_, Held::Unfinished(packet)) => unhold(&packet, waiting),
+            }
+        }
+        self.drop_unfinished_through(self.delivered, waiting);
+    }
+}
+
+/// Gives back the budget of an unfinished packet.
+pub fn unhold<I: Incoming>(packet: &Reassembly<I>, waiting: &mut Waiting<I>) {
+    waiting.unhold(packet.total(), 1 + packet.entries());
+}

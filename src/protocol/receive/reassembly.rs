@@ -1,0 +1,170 @@
+//! Putting a packet together from fragments, in memory that follows the bytes received.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::Refusal;
+use crate::protocol::{Delivery, Incoming};
+use crate::wire::Fragment;
+
+const MAXIMUM_FRAGMENTS: u32 = 1 << 20;
+const CREDIT_PER_HOST: usize = 6 << 20;
+
+/// The memory that one host spends on packets of which less than half has arrived. It saves them a copy.
+#[derive(Default)]
+pub struct Credit(Arc<AtomicUsize>);
+
+struct Loan(Arc<AtomicUsize>, usize);
+
+impl Credit {
+    fn lend(&self, bytes: usize) -> Option<Loan> {
+        (bytes <= CREDIT_PER_HOST - self.0.load(Relaxed)).then(|| {
+            self.0.fetch_add(bytes, Relaxed);
+            Loan(Arc::clone(&self.0), bytes)
+        })
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.fetch_sub(self.1, Relaxed);
+    }
+}
+
+/// Whether a fragment's fields agree with one another.
+pub fn is_plausible(fragment: &Fragment<'_>) -> bool {
+    let end = u64::from(fragment.offset) + fragment.payload.len() as u64;
+    let total = u64::from(fragment.total);
+    !fragment.payload.is_empty()
+        && fragment.number < fragment.count
+        && fragment.count <= MAXIMUM_FRAGMENTS.min(fragment.total)
+        && (fragment.number == 0) == (fragment.offset == 0)
+        && if fragment.number + 1 == fragment.count { end == total } else { end < total }
+}
+
+/// An unfinished packet. Its fragments must tile it in the order of their numbers.
+pub struct Reassembly<I> {
+    count: u32,
+    total: u32,
+    /// The fragments that have arrived without a gap, and their bytes.
+    prefix: (u32, u32),
+    /// Those beyond a gap, by number.
+    loose: BTreeMap<u32, Range<u32>>,
+    packet: Option<I>,
+    loan: Option<Loan>,
+    /// Until there is a packet: the bytes in order of arrival, and where each run of them belongs.
+    staged: Vec<u8>,
+    runs: Vec<Range<u32>>,
+}
+
+impl<I: Incoming> Reassembly<I> {
+    /// Starts on the packet that `fragment` belongs to.
+    pub fn new(fragment: &Fragment<'_>) -> Self {
+        Self {
+            count: fragment.count,
+            total: fragment.total,
+            prefix: (0, 0),
+            loose: BTreeMap::new(),
+            packet: None,
+            loan: None,
+            staged: Vec::new(),
+            runs: Vec::new(),
+        }
+    }
+
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    pub fn total(&self) -> usize {
+        self.total as usize
+    }
+
+    /// How many fragments have arrived without a gap.
+    pub fn contiguous(&self) -> u32 {
+        self.prefix.0
+    }
+
+    /// The bookkeeping entries that this holds.
+    pub fn entries(&self) -> usize {
+        self.loose.len() + self.runs.len()
+    }
+
+    /// Adds a plausible fragment, and gives the packet if that finished it.
+    pub fn add(
+        &mut self,
+        fragment: &Fragment<'_>,
+        delivery: Delivery,
+        credit: &Credit,
+    ) -> Result<Option<I>, Refusal> {
+        if (fragment.count, fragment.total) != (self.count, self.total) {
+            return Err(Refusal::Invalid);
+        }
+        if fragment.number < self.prefix.0 || self.loose.contains_key(&fragment.number) {
+            return Ok(None);
+        }
+        let place = fragment.offset..fragment.offset + fragment.payload.len() as u32;
+        if !self.fits_between_neighbours(fragment.number, &place) {
+            return Err(Refusal::Invalid);
+        }
+        self.store(&place, fragment.payload, delivery, credit)?;
+        if fragment.number != self.prefix.0 {
+            self.loose.insert(fragment.number, place);
+            return Ok(None);
+        }
+        self.prefix = (fragment.number + 1, place.end);
+        while let Some(next) = self.loose.first_entry().filter(|next| *next.key() == self.prefix.0) {
+            self.prefix = (self.prefix.0 + 1, next.remove().end);
+        }
+        Ok(if self.prefix.0 == self.count { self.packet.take() } else { None })
+    }
+
+    fn fits_between_neighbours(&self, number: u32, place: &Range<u32>) -> bool {
+        // Fragments with successive numbers touch; others leave room between them.
+        let follows =
+            |adjacent: bool, end: u32, start: u32| if adjacent { start == end } else { start > end };
+        if self.loose.is_empty() {
+            return follows(number == self.prefix.0, self.prefix.1, place.start);
+        }
+        let before = self.loose.range(..number).next_back();
+        let (expected, end) = before.map_or(self.prefix, |(before, range)| (before + 1, range.end));
+        let after = self.loose.range(number..).next();
+        follows(number == expected, end, place.start)
+            && after.is_none_or(|(&after, range)| follows(after == number + 1, place.end, range.start))
+    }
+
+    fn store(
+        &mut self,
+        place: &Range<u32>,
+        bytes: &[u8],
+        delivery: Delivery,
+        credit: &Credit,
+    ) -> Result<(), Refusal> {
+        if self.packet.is_none() {
+            let earned = self.staged.len() + bytes.len() >= self.total() / 2;
+            let loan = if earned { None } else { credit.lend(self.total()) };
+            if earned || loan.is_some() {
+                let mut packet = I::blank(self.total(), delivery).ok_or(Refusal::NoRoom)?;
+                let mut staged = &std::mem::take(&mut self.staged)[..];
+                for run in std::mem::take(&mut self.runs) {
+                    let (bytes, rest) = staged.split_at(run.len());
+                    packet.write(run.start as usize, bytes);
+                    staged = rest;
+                }
+                (self.packet, self.loan) = (Some(packet), loan);
+            }
+        }
+        if let Some(packet) = &mut self.packet {
+            packet.write(place.start as usize, bytes);
+            return Ok(());
+        }
+        self.staged.extend_from_slice(bytes);
+        match self.runs.last_mut() {
+            Some(last) if last.end == place.start => last.end = place.end,
+            _ => self.runs.push(place.clone()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! What a command carries: a program's packet, whole or in fragments, or a control message.
+
+use crate::protocol::Outgoing;
+use crate::wire::{Body, Command, Fragment, Kind, MAXIMUM_MTU, Sequence, Writer};
+
+/// How a packet is cut into commands.
+#[derive(Clone, Copy)]
+pub struct Cut {
+    pub length: u32,
+    /// The length of every fragment but the last; zero if the packet goes whole.
+    pub stride: u16,
+}
+
+impl Cut {
+    pub const NO_PAYLOAD: Self = Self { length: 0, stride: 0 };
+
+    #[inline]
+    pub fn is_whole(self) -> bool {
+        self.stride == 0
+    }
+
+    #[inline]
+    pub fn count(self) -> u32 {
+        if self.is_whole() { 1 } else { self.length.div_ceil(self.stride.into()) }
+    }
+
+    /// The payload length of command `number`.
+    #[inline]
+    pub fn part(self, number: u32) -> usize {
+        let stride = u32::from(self.stride);
+        (if self.is_whole() { self.length } else { stride.min(self.length - number * stride) }) as usize
+    }
+
+    /// The wire length of command `number`, if a whole packet would be a command of kind `whole`.
+    #[inline]
+    pub fn size(self, number: u32, whole: Kind) -> usize {
+        self.part(number) + if self.is_whole() { whole.size() } else { Kind::Fragment.size() }
+    }
+
+    /// The wire length of all commands.
+    #[inline]
+    pub fn total_size(self, whole: Kind) -> usize {
+        let head = if self.is_whole() { whole.size() } else { Kind::Fragment.size() };
+        (self.length as usize).saturating_add(self.count() as usize * head)
+    }
+
+    #[inline]
+    pub fn fragment(self, start: u16, number: u32, payload: &[u8]) -> Fragment<'_> {
+        let offset = number * u32::from(self.stride);
+        Fragment { start, count: self.count(), number, total: self.length, offset, payload }
+    }
+
+    /// Writes the command that `wrap` makes of part `number` of `packet`.
+    #[inline(always)]
+    pub fn write(
+        self,
+        packet: &impl Outgoing,
+        number: u32,
+        out: &mut Writer<'_>,
+        wrap: impl Fn(&[u8]) -> Command<'_>,
+    ) {
+        static ZEROS: [u8; MAXIMUM_MTU as usize] = [0; MAXIMUM_MTU as usize];
+        let (offset, length) = (number as usize * usize::from(self.stride), self.part(number));
+        let rest = packet.bytes(self.length as usize).get(offset..).unwrap_or_default();
+        out.command(&wrap(rest.get(..length).unwrap_or_else(|| &ZEROS[..length])));
+        if rest.len() < length {
+            out.tail(length)[..rest.len()].copy_from_slice(rest);
+        }
+    }
+}
+
+/// What identifies a reliable command on the wire.
+#[derive(Clone, Copy)]
+pub struct Label {
+    pub channel: u8,
+    pub sequence: Sequence,
+    /// The number of its packet's first command.
+    pub start: Sequence,
+    /// Its index in that packet.
+    pub number: u32,
+}
+
+impl Label {
+    #[inline(always)]
+    fn on(self, body: Body<'_>) -> Command<'_> {
+        Command { channel: self.channel, sequence: self.sequence, wants_ack: true, body }
+    }
+}
+
+/// Something that can be sent reliably.
+pub trait Cargo {
+    /// The kind of its command, if it goes whole.
+    fn kind(&self) -> Kind;
+    fn write(&self, cut: Cut, label: Label, out: &mut Writer<'_>);
+}
+
+impl<P: Outgoing> Cargo for P {
+    #[inline(always)]
+    fn kind(&self) -> Kind {
+        Kind::Reliable
+    }
+
+    #[inline(always)]
+    fn write(&self, cut: Cut, label: Label, out: &mut Writer<'_>) {
+        if cut.is_whole() {
+            cut.write(self, 0, out, |payload| label.on(Body::Reliable(payload)));
+        } else {
+            cut.write(self, label.number, out, |payload| {
+                label.on(Body::Fragment(cut.fragment(label.start.0, label.number, payload)))
+            });
+        }
+    }
+}
+
+/// A command for the control channel.
+pub struct Control(pub Body<'static>);
+
+impl Cargo for Control {
+    fn kind(&self) -> Kind {
+        self.0.kind()
+    }
+
+    #[inline(never)]
+    fn write(&self, _: Cut, label: Label, out: &mut Writer<'_>) {
+        out.command(&label.on(self.0));
+    }
+}

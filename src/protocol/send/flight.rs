@@ -1,0 +1,121 @@
+//! The datagrams that hold unacknowledged commands, in the order of sending.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+
+use super::stream::Sent;
+use crate::Time;
+use crate::protocol::trim::Trim;
+
+/// Successive commands of one channel in one datagram.
+#[derive(Clone, Copy)]
+pub struct Span {
+    pub first: u32,
+    pub count: u16,
+    pub channel: u8,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Datagram {
+    pub sent_at: Time,
+    /// The bytes of its commands that are still in flight.
+    pub unresolved: u16,
+    spans: u16,
+    /// Whether an acknowledgement has echoed its stamp.
+    pub arrived: bool,
+}
+
+#[derive(Default)]
+pub struct Flight {
+    datagrams: VecDeque<Datagram>,
+    spans: VecDeque<Span>,
+    /// The serial number of the front datagram.
+    first: u32,
+    /// The one being filled.
+    open: Datagram,
+    /// How many datagrams from the front were sent no later than one that is known to have arrived.
+    overtaken: Option<NonZeroU32>,
+    pub bytes: usize,
+    pub payload: usize,
+    pub commands: usize,
+}
+
+impl Flight {
+    /// Notes a command that goes into the open datagram, and gives that datagram's serial number.
+    #[inline]
+    pub fn record(&mut self, channel: u8, sequence: u32, size: usize, payload: usize) -> u32 {
+        match self.spans.back_mut().filter(|_| self.open.spans > 0) {
+            Some(span)
+                if span.channel == channel && span.first.wrapping_add(span.count.into()) == sequence =>
+            {
+                span.count += 1;
+            }
+            _ => {
+                self.spans.push_back(Span { first: sequence, count: 1, channel });
+                self.open.spans += 1;
+            }
+        }
+        self.open.unresolved += size as u16;
+        self.bytes += size;
+        self.payload += payload;
+        self.commands += 1;
+        self.first.wrapping_add(self.datagrams.len() as u32)
+    }
+
+    /// Closes the open datagram, and gives the bytes that it put in flight.
+    pub fn seal(&mut self, now: Time) -> usize {
+        let datagram = std::mem::take(&mut self.open);
+        if datagram.spans > 0 {
+            self.datagrams.push_back(Datagram { sent_at: now, ..datagram });
+        }
+        datagram.unresolved.into()
+    }
+
+    /// Takes a command out of flight, and gives the datagram that it was in.
+    #[inline]
+    pub fn resolve(&mut self, command: &Sent) -> &mut Datagram {
+        self.bytes -= usize::from(command.size);
+        self.payload -= usize::from(command.payload);
+        self.commands -= 1;
+        let datagram = &mut self.datagrams[command.datagram.wrapping_sub(self.first) as usize];
+        datagram.unresolved -= command.size;
+        datagram
+    }
+
+    /// Notes that datagram `serial` has arrived.
+    pub fn overtake(&mut self, serial: u32) {
+        self.overtaken = self.overtaken.max(NonZeroU32::new(serial.wrapping_sub(self.first) + 1));
+    }
+
+    /// The oldest datagram that has commands in flight, after [`tidy`](Self::tidy).
+    pub fn oldest(&self) -> Option<&Datagram> {
+        self.datagrams.front()
+    }
+
+    /// Whether the oldest datagram, or a later one, has been acknowledged in some part.
+    pub fn oldest_is_overtaken(&self) -> bool {
+        self.overtaken.is_some()
+    }
+
+    /// The `index`th span of the oldest datagram.
+    pub fn oldest_span(&self, index: usize) -> Option<Span> {
+        (index < usize::from(self.oldest()?.spans)).then(|| self.spans[index])
+    }
+
+    /// Forgets the datagrams at the front that have nothing left in flight.
+    pub fn tidy(&mut self) {
+        while let Some(done) = self.datagrams.front().filter(|datagram| datagram.unresolved == 0) {
+            for _ in 0..done.spans {
+                self.spans.pop_front();
+            }
+            self.datagrams.pop_front();
+            self.first = self.first.wrapping_add(1);
+            self.overtaken = self.overtaken.and_then(|count| NonZeroU32::new(count.get() - 1));
+        }
+    }
+
+    pub fn trim(&mut self, recent: usize) {
+        self.datagrams.trim(recent);
+        self.spans.trim(recent);
+    }
+}

@@ -1,0 +1,81 @@
+//! Repeats for thin streams: on a lossy path, small commands ride again before anyone knows they were lost.
+
+use std::collections::VecDeque;
+
+use crate::Time;
+use crate::protocol::{MILLISECOND, Micros, SECOND};
+
+const LARGEST_COMMAND: usize = 256;
+const MOST_CANDIDATES: usize = 16;
+/// Copies closer together than this tend to share their fate.
+const SPACING: Micros = 4 * MILLISECOND;
+/// A path that has lost nothing for this long is clean again.
+const MEMORY: Micros = 10 * SECOND;
+/// The counts are halved here, so that old outcomes fade.
+const HISTORY: u32 = 1024;
+/// Round-trip losses in 1,000 from which one and two repeats are worth their bytes.
+const THRESHOLDS: [u32; 2] = [2, 40];
+
+/// A command that may still be repeated.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub sequence: u32,
+    pub channel: u8,
+    pub size: u16,
+    copies_left: u8,
+    due: Time,
+}
+
+impl Candidate {
+    pub fn is_due(&self, now: Time) -> bool {
+        self.due <= now
+    }
+
+    /// Notes a repeat, and says whether another may follow.
+    pub fn repeated(&mut self, now: Time) -> bool {
+        self.due = now.plus_micros(SPACING);
+        self.copies_left -= 1;
+        self.copies_left > 0
+    }
+}
+
+#[derive(Default)]
+pub struct Repeats {
+    pub candidates: VecDeque<Candidate>,
+    acknowledged: u32,
+    lost: u32,
+    copies: u8,
+    clean_at: Time,
+}
+
+impl Repeats {
+    /// Learns from `acknowledged` commands, of which `lost` needed a second copy.
+    pub fn observe(&mut self, acknowledged: u32, lost: u32, now: Time) {
+        if lost > 0 {
+            self.clean_at = now.plus_micros(MEMORY);
+        }
+        self.acknowledged += acknowledged;
+        self.lost += lost;
+        if self.acknowledged > HISTORY {
+            (self.acknowledged, self.lost) = (self.acknowledged / 2, self.lost / 2);
+        }
+        let reached =
+            THRESHOLDS.iter().filter(|&&threshold| self.lost * 1000 > threshold * self.acknowledged);
+        self.copies = if now < self.clean_at { reached.count() as u8 } else { 0 };
+    }
+
+    /// Considers a command that has just been sent.
+    #[inline]
+    pub fn offer(&mut self, channel: u8, sequence: u32, size: usize, now: Time) {
+        if self.copies > 0 && size <= LARGEST_COMMAND && self.candidates.len() < MOST_CANDIDATES {
+            let due = now.plus_micros(SPACING);
+            self.candidates.push_back(Candidate {
+                sequence,
+                channel,
+                size: size as u16,
+                copies_left: self.copies,
+                due,
+            });
+        }
+    }
+}
