@@ -323,27 +323,6 @@ typedef struct _ENetAddress {
 } ENetAddress;
 
 /**
- * A version as one number: major, minor and patch, a byte each.
- */
-typedef enet_uint32 ENetVersion;
-
-/**
- * A program's own allocator, for `enet_initialize_with_callbacks`. A NULL member changes nothing.
- *
- */
-typedef struct _ENetCallbacks {
-  /**
-   * Give this and `free` together, or neither.
-   */
-  void *(ENET_CALLBACK *malloc)(size_t size);
-  void (ENET_CALLBACK *free)(void *memory);
-  /**
-   * Called when `malloc` fails; by default it aborts. If it returns, the call that needed memory fails.
-   */
-  void (ENET_CALLBACK *no_memory)(void);
-} ENetCallbacks;
-
-/**
  * The links that make a struct a member of an `ENetList`. They come first in that struct.
  */
 typedef struct _ENetListNode {
@@ -362,11 +341,6 @@ typedef struct _ENetList {
 } ENetList;
 
 /**
- * A position in an `ENetList`.
- */
-typedef struct _ENetListNode *ENetListIterator;
-
-/**
  * One of a connection's independently ordered streams.
  */
 typedef struct _ENetChannel {
@@ -379,175 +353,6 @@ typedef struct _ENetChannel {
   struct _ENetList incomingReliableCommands;
   struct _ENetList incomingUnreliableCommands;
 } ENetChannel;
-
-/**
- * Sums a datagram that is given in pieces. `enet_crc32` is one.
- */
-typedef enet_uint32 (ENET_CALLBACK *ENetChecksumCallback)(const ENetBuffer *buffers, size_t buffer_count);
-
-/**
- * A way to compress datagrams, for `enet_host_compress`. Its functions must not call the library on that host.
- */
-typedef struct _ENetCompressor {
-  /**
-   * Passed to each function. NULL turns compression off.
-   */
-  void *context;
-  /**
-   * Packs the `in_limit` bytes of the buffers into `out_data`. Returns the length, or 0 to send them as they are.
-   */
-  size_t (ENET_CALLBACK *compress)(void *context, const ENetBuffer *in_buffers, size_t in_buffer_count, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
-  /**
-   * Unpacks `in_limit` bytes into `out_data`. Returns the length, or 0 to drop the datagram.
-   */
-  size_t (ENET_CALLBACK *decompress)(void *context, const enet_uint8 *in_data, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
-  /**
-   * Called when the host is done with `context`; may be NULL.
-   */
-  void (ENET_CALLBACK *destroy)(void *context);
-} ENetCompressor;
-
-/**
- * Called just before a packet's memory is released. It may call the library.
- */
-typedef void (ENET_CALLBACK *ENetPacketFreeCallback)(struct _ENetPacket *packet);
-
-/**
- * One message, of any length. Make it with `enet_packet_create`.
- */
-typedef struct _ENetPacket {
-  /**
-   * Above zero while a peer holds the packet. The library destroys a packet when it lowers this to zero.
-   */
-  size_t referenceCount;
-  /**
-   * `ENetPacketFlag` bits.
-   */
-  enet_uint32 flags;
-  enet_uint8 *data;
-  /**
-   * The number of bytes at `data`.
-   */
-  size_t dataLength;
-  /**
-   * The program's to set; may be NULL.
-   */
-  ENetPacketFreeCallback freeCallback;
-  /**
-   * The program's own.
-   */
-  void *userData;
-} ENetPacket;
-
-/**
- * Something that happened on a host. `type` says which of the other members mean anything.
- *
- */
-typedef struct _ENetEvent {
-  ENetEventType type;
-  struct _ENetPeer *peer;
-  enet_uint8 channelID;
-  enet_uint32 data;
-  struct _ENetPacket *packet;
-} ENetEvent;
-
-/**
- * Sees each datagram first, in the host's `receivedData`, `receivedDataLength` and `receivedAddress`.
- *
- * Returns 0 to pass it on, 1 to take it, or -1 to make `enet_host_service` fail. It may call the library,
- * and may fill in `event` unless that is NULL.
- */
-typedef int (ENET_CALLBACK *ENetInterceptCallback)(struct _ENetHost *host, struct _ENetEvent *event);
-
-/**
- * A socket and the peers that are reached through it. One thread at a time may use it.
- */
-typedef struct _ENetHost {
-  /**
-   * A non-blocking UDP socket, which the program may poll and send on.
-   */
-  ENetSocket socket;
-  /**
-   * What the socket was bound to by `enet_host_create`.
-   */
-  struct _ENetAddress address;
-  /**
-   * See `enet_host_bandwidth_limit` for this and the next.
-   */
-  enet_uint32 incomingBandwidth;
-  enet_uint32 outgoingBandwidth;
-  enet_uint32 bandwidthThrottleEpoch;
-  /**
-   * The longest datagram that new connections offer, in bytes. The program may set it.
-   */
-  enet_uint32 mtu;
-  enet_uint32 randomSeed;
-  int recalculateBandwidthLimits;
-  /**
-   * The `peerCount` slots, in use or not.
-   */
-  struct _ENetPeer *peers;
-  size_t peerCount;
-  /**
-   * See `enet_host_channel_limit`.
-   */
-  size_t channelLimit;
-  /**
-   * `enet_time_get` at the latest service or flush.
-   */
-  enet_uint32 serviceTime;
-  struct _ENetList dispatchQueue;
-  enet_uint32 totalQueued;
-  size_t packetSize;
-  enet_uint16 headerFlags;
-  ENetProtocol commands[ENET_PROTOCOL_MAXIMUM_PACKET_COMMANDS];
-  size_t commandCount;
-  ENetBuffer buffers[ENET_BUFFER_MAXIMUM];
-  size_t bufferCount;
-  /**
-   * The program may set this, to the same function at both ends.
-   */
-  ENetChecksumCallback checksum;
-  /**
-   * See `enet_host_compress`.
-   */
-  struct _ENetCompressor compressor;
-  enet_uint8 packetData[2][ENET_PROTOCOL_MAXIMUM_MTU];
-  /**
-   * This and the next two describe the datagram that `intercept` is called for.
-   */
-  struct _ENetAddress receivedAddress;
-  enet_uint8 *receivedData;
-  size_t receivedDataLength;
-  /**
-   * This and the next three count bytes and datagrams. They wrap, and the program may reset them.
-   */
-  enet_uint32 totalSentData;
-  enet_uint32 totalSentPackets;
-  enet_uint32 totalReceivedData;
-  enet_uint32 totalReceivedPackets;
-  /**
-   * The program may set this.
-   */
-  ENetInterceptCallback intercept;
-  /**
-   * How many peers have had their connect event and are still connected.
-   */
-  size_t connectedPeers;
-  size_t bandwidthLimitedPeers;
-  /**
-   * The most connections that are accepted from one IP address. The program may set it.
-   */
-  size_t duplicatePeers;
-  /**
-   * The longest packet that is sent or accepted, in bytes. The program may set it.
-   */
-  size_t maximumPacketSize;
-  /**
-   * The most undelivered bytes that are kept for one peer. The program may set it.
-   */
-  size_t maximumWaitingData;
-} ENetHost;
 
 /**
  * A host's slot for one connection. It stays at the same address for as long as the host lives.
@@ -679,13 +484,172 @@ typedef struct _ENetPeer {
 } ENetPeer;
 
 /**
- * An entry of libenet's private queues, declared so that programs that name it compile.
+ * Sums a datagram that is given in pieces. `enet_crc32` is one.
  */
-typedef struct _ENetAcknowledgement {
-  struct _ENetListNode acknowledgementList;
-  enet_uint32 sentTime;
-  ENetProtocol command;
-} ENetAcknowledgement;
+typedef enet_uint32 (ENET_CALLBACK *ENetChecksumCallback)(const ENetBuffer *buffers, size_t buffer_count);
+
+/**
+ * A way to compress datagrams, for `enet_host_compress`. Its functions must not call the library on that host.
+ */
+typedef struct _ENetCompressor {
+  /**
+   * Passed to each function. NULL turns compression off.
+   */
+  void *context;
+  /**
+   * Packs the `in_limit` bytes of the buffers into `out_data`. Returns the length, or 0 to send them as they are.
+   */
+  size_t (ENET_CALLBACK *compress)(void *context, const ENetBuffer *in_buffers, size_t in_buffer_count, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
+  /**
+   * Unpacks `in_limit` bytes into `out_data`. Returns the length, or 0 to drop the datagram.
+   */
+  size_t (ENET_CALLBACK *decompress)(void *context, const enet_uint8 *in_data, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
+  /**
+   * Called when the host is done with `context`; may be NULL.
+   */
+  void (ENET_CALLBACK *destroy)(void *context);
+} ENetCompressor;
+
+/**
+ * Called just before a packet's memory is released. It may call the library.
+ */
+typedef void (ENET_CALLBACK *ENetPacketFreeCallback)(struct _ENetPacket *packet);
+
+/**
+ * One message, of any length. Make it with `enet_packet_create`.
+ */
+typedef struct _ENetPacket {
+  /**
+   * Above zero while a peer holds the packet. The library destroys a packet when it lowers this to zero.
+   */
+  size_t referenceCount;
+  /**
+   * `ENetPacketFlag` bits.
+   */
+  enet_uint32 flags;
+  enet_uint8 *data;
+  /**
+   * The number of bytes at `data`.
+   */
+  size_t dataLength;
+  /**
+   * The program's to set; may be NULL.
+   */
+  ENetPacketFreeCallback freeCallback;
+  /**
+   * The program's own.
+   */
+  void *userData;
+} ENetPacket;
+
+/**
+ * Something that happened on a host. `type` says which of the other members mean anything.
+ */
+typedef struct _ENetEvent {
+  ENetEventType type;
+  struct _ENetPeer *peer;
+  enet_uint8 channelID;
+  enet_uint32 data;
+  struct _ENetPacket *packet;
+} ENetEvent;
+
+/**
+ * Sees each datagram first, in the host's `receivedData`, `receivedDataLength` and `receivedAddress`.
+ *
+ * Returns 0 to pass it on, 1 to take it, or -1 to make `enet_host_service` fail. It may call the library,
+ * and may fill in `event` unless that is NULL.
+ */
+typedef int (ENET_CALLBACK *ENetInterceptCallback)(struct _ENetHost *host, struct _ENetEvent *event);
+
+/**
+ * A socket and the peers that are reached through it. One thread at a time may use it.
+ */
+typedef struct _ENetHost {
+  /**
+   * A non-blocking UDP socket, which the program may poll and send on.
+   */
+  ENetSocket socket;
+  /**
+   * What the socket was bound to by `enet_host_create`.
+   */
+  struct _ENetAddress address;
+  /**
+   * See `enet_host_bandwidth_limit` for this and the next.
+   */
+  enet_uint32 incomingBandwidth;
+  enet_uint32 outgoingBandwidth;
+  enet_uint32 bandwidthThrottleEpoch;
+  /**
+   * The longest datagram that new connections offer, in bytes. The program may set it.
+   */
+  enet_uint32 mtu;
+  enet_uint32 randomSeed;
+  int recalculateBandwidthLimits;
+  /**
+   * The `peerCount` slots, in use or not.
+   */
+  struct _ENetPeer *peers;
+  size_t peerCount;
+  /**
+   * See `enet_host_channel_limit`.
+   */
+  size_t channelLimit;
+  /**
+   * `enet_time_get` at the latest service or flush.
+   */
+  enet_uint32 serviceTime;
+  struct _ENetList dispatchQueue;
+  enet_uint32 totalQueued;
+  size_t packetSize;
+  enet_uint16 headerFlags;
+  ENetProtocol commands[ENET_PROTOCOL_MAXIMUM_PACKET_COMMANDS];
+  size_t commandCount;
+  ENetBuffer buffers[ENET_BUFFER_MAXIMUM];
+  size_t bufferCount;
+  /**
+   * The program may set this, to the same function at both ends.
+   */
+  ENetChecksumCallback checksum;
+  /**
+   * See `enet_host_compress`.
+   */
+  struct _ENetCompressor compressor;
+  enet_uint8 packetData[2][ENET_PROTOCOL_MAXIMUM_MTU];
+  /**
+   * This and the next two describe the datagram that `intercept` is called for.
+   */
+  struct _ENetAddress receivedAddress;
+  enet_uint8 *receivedData;
+  size_t receivedDataLength;
+  /**
+   * This and the next three count bytes and datagrams. They wrap, and the program may reset them.
+   */
+  enet_uint32 totalSentData;
+  enet_uint32 totalSentPackets;
+  enet_uint32 totalReceivedData;
+  enet_uint32 totalReceivedPackets;
+  /**
+   * The program may set this.
+   */
+  ENetInterceptCallback intercept;
+  /**
+   * How many peers have had their connect event and are still connected.
+   */
+  size_t connectedPeers;
+  size_t bandwidthLimitedPeers;
+  /**
+   * The most connections that are accepted from one IP address. The program may set it.
+   */
+  size_t duplicatePeers;
+  /**
+   * The longest packet that is sent or accepted, in bytes. The program may set it.
+   */
+  size_t maximumPacketSize;
+  /**
+   * The most undelivered bytes that are kept for one peer. The program may set it.
+   */
+  size_t maximumWaitingData;
+} ENetHost;
 
 /**
  * An entry of libenet's private queues, declared so that programs that name it compile.
@@ -719,12 +683,46 @@ typedef struct _ENetIncomingCommand {
 } ENetIncomingCommand;
 
 /**
+ * An entry of libenet's private queues, declared so that programs that name it compile.
+ */
+typedef struct _ENetAcknowledgement {
+  struct _ENetListNode acknowledgementList;
+  enet_uint32 sentTime;
+  ENetProtocol command;
+} ENetAcknowledgement;
+
+/**
+ * A version as one number: major, minor and patch, a byte each.
+ */
+typedef enet_uint32 ENetVersion;
+
+/**
+ * A program's own allocator, for `enet_initialize_with_callbacks`. A NULL member changes nothing.
+ */
+typedef struct _ENetCallbacks {
+  /**
+   * Give this and `free` together, or neither.
+   */
+  void *(ENET_CALLBACK *malloc)(size_t size);
+  void (ENET_CALLBACK *free)(void *memory);
+  /**
+   * Called when `malloc` fails; by default it aborts. If it returns, the call that needed memory fails.
+   */
+  void (ENET_CALLBACK *no_memory)(void);
+} ENetCallbacks;
+
+/**
+ * A position in an `ENetList`.
+ */
+typedef struct _ENetListNode *ENetListIterator;
+
+/**
  * Sets `address->host` from dotted decimal text, such as "192.0.2.1". Returns 0, or -1 for anything else.
  *
  * The caller must uphold:
- * `address` is writable, and `host_name` is a C string.
+ * `address` is writable, and `hostName` is a C string.
  */
-ENET_API int enet_address_set_host_ip(ENetAddress *address, const char *host_name);
+ENET_API int enet_address_set_host_ip(ENetAddress *address, const char *hostName);
 
 /**
  * Sets `address->host` to the first IPv4 address of a name or number. Returns 0, or -1 if it has none.
@@ -732,17 +730,17 @@ ENET_API int enet_address_set_host_ip(ENetAddress *address, const char *host_nam
  * It blocks while the system looks the name up.
  *
  * The caller must uphold:
- * `address` is writable, and `host_name` is a C string.
+ * `address` is writable, and `hostName` is a C string.
  */
-ENET_API int enet_address_set_host(ENetAddress *address, const char *host_name);
+ENET_API int enet_address_set_host(ENetAddress *address, const char *hostName);
 
 /**
  * Writes `address->host` as dotted decimal text. Returns 0, or -1 if it does not fit; 16 bytes always do.
  *
  * The caller must uphold:
- * `address` is readable, and `host_name` has room for `name_length` bytes.
+ * `address` is readable, and `hostName` has room for `nameLength` bytes.
  */
-ENET_API int enet_address_get_host_ip(const ENetAddress *address, char *host_name, size_t name_length);
+ENET_API int enet_address_get_host_ip(const ENetAddress *address, char *hostName, size_t nameLength);
 
 /**
  * Writes the name of `address->host`, or its number if it has none. Returns 0, or -1 on failure.
@@ -750,9 +748,9 @@ ENET_API int enet_address_get_host_ip(const ENetAddress *address, char *host_nam
  * It blocks while the system looks the name up.
  *
  * The caller must uphold:
- * `address` is readable, and `host_name` has room for `name_length` bytes.
+ * `address` is readable, and `hostName` has room for `nameLength` bytes.
  */
-ENET_API int enet_address_get_host(const ENetAddress *address, char *host_name, size_t name_length);
+ENET_API int enet_address_get_host(const ENetAddress *address, char *hostName, size_t nameLength);
 
 /**
  * The CRC-32 of the buffers joined together, in network byte order. It suits `host->checksum`.
@@ -760,7 +758,7 @@ ENET_API int enet_address_get_host(const ENetAddress *address, char *host_name, 
  * The caller must uphold:
  * There are `bufferCount` buffers, each readable.
  */
-ENET_API enet_uint32 enet_crc32(const ENetBuffer *buffers, size_t buffer_count);
+ENET_API enet_uint32 enet_crc32(const ENetBuffer *buffers, size_t bufferCount);
 
 /**
  * Makes the working memory for a range coder. Returns NULL if there is not enough.
@@ -784,7 +782,7 @@ ENET_API void enet_range_coder_destroy(void *context);
  * `context` is NULL or a range coder that no other call is using. There are `inBufferCount` buffers, each
  * readable. `outLimit` bytes at `outData` are writable, and apart from the input.
  */
-ENET_API size_t enet_range_coder_compress(void *context, const ENetBuffer *in_buffers, size_t in_buffer_count, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
+ENET_API size_t enet_range_coder_compress(void *context, const ENetBuffer *inBuffers, size_t inBufferCount, size_t inLimit, enet_uint8 *outData, size_t outLimit);
 
 /**
  * Restores the `inLimit` bytes at `inData` into `outData`.
@@ -796,7 +794,173 @@ ENET_API size_t enet_range_coder_compress(void *context, const ENetBuffer *in_bu
  * `context` is NULL or a range coder that no other call is using. The input is readable. `outLimit` bytes at
  * `outData` are writable, and apart from the input.
  */
-ENET_API size_t enet_range_coder_decompress(void *context, const enet_uint8 *in_data, size_t in_limit, enet_uint8 *out_data, size_t out_limit);
+ENET_API size_t enet_range_coder_decompress(void *context, const enet_uint8 *inData, size_t inLimit, enet_uint8 *outData, size_t outLimit);
+
+/**
+ * Makes the range coder the host's compressor. Returns 0, or -1 with no change if there is no memory.
+ *
+ * The caller must uphold:
+ * `host` is valid.
+ */
+ENET_API int enet_host_compress_with_range_coder(ENetHost *host);
+
+/**
+ * Makes a host with `peerCount` slots, at most 4,095. Returns NULL on failure, for example if the port is
+ * taken.
+ *
+ * It listens on `address`; with NULL it gets a port when it first sends. Callers are granted at most
+ * `channelLimit` channels, and 0 means 255. The bandwidths are in bytes a second, and 0 means no limit.
+ *
+ * The caller must uphold:
+ * `address` is NULL or readable.
+ */
+ENET_API ENetHost *enet_host_create(const ENetAddress *address, size_t peerCount, size_t channelLimit, enet_uint32 incomingBandwidth, enet_uint32 outgoingBandwidth);
+
+/**
+ * Resets every peer without telling it, closes the socket and frees the host.
+ *
+ * The caller must uphold:
+ * `host` is NULL, or valid and not used again.
+ */
+ENET_API void enet_host_destroy(ENetHost *host);
+
+/**
+ * Calls `address` from the lowest free slot, asking for `channelCount` channels (1 to 255). Returns the peer,
+ * or NULL if no slot is free. A connect or disconnect event follows; the remote's connect event gets `data`.
+ *
+ * The caller must uphold:
+ * `host` is valid, and `address` is readable.
+ */
+ENET_API ENetPeer *enet_host_connect(ENetHost *host, const ENetAddress *address, size_t channelCount, enet_uint32 data);
+
+/**
+ * Queues `packet` for every connected peer that can take it. If there is none, the packet is destroyed.
+ *
+ * The caller must uphold:
+ * `host` and `packet` are valid.
+ */
+ENET_API void enet_host_broadcast(ENetHost *host, enet_uint8 channelID, ENetPacket *packet);
+
+/**
+ * Destroys the host's compressor, and puts a copy of `compressor` in its place; NULL turns compression off.
+ *
+ * The caller must uphold:
+ * `host` is valid. `compressor` is NULL, or readable with callbacks that keep to the lengths given them.
+ */
+ENET_API void enet_host_compress(ENetHost *host, const ENetCompressor *compressor);
+
+/**
+ * Sets the most channels that later callers are granted; 0 means 255.
+ *
+ * The caller must uphold:
+ * `host` is valid.
+ */
+ENET_API void enet_host_channel_limit(ENetHost *host, size_t channelLimit);
+
+/**
+ * Sets the host's limits in bytes a second; 0 means none. Peers hear of them within a second.
+ *
+ * A limit narrows the window of reliable data and drops unreliable packets. It does not cap the rate of
+ * reliable data, and it replaces congestion control.
+ *
+ * The caller must uphold:
+ * `host` is valid.
+ */
+ENET_API void enet_host_bandwidth_limit(ENetHost *host, enet_uint32 incomingBandwidth, enet_uint32 outgoingBandwidth);
+
+/**
+ * Shares out the bandwidth limits, if a second has passed since that was last done. `enet_host_service` does
+ * this by itself.
+ *
+ * The caller must uphold:
+ * `host` is valid.
+ */
+ENET_API void enet_host_bandwidth_throttle(ENetHost *host);
+
+/**
+ * Returns the next number of a Mulberry32 generator whose state is `host->randomSeed`. It is predictable, and
+ * the library does not use it.
+ *
+ * The caller must uphold:
+ * `host` is valid.
+ */
+ENET_API enet_uint32 enet_host_random(ENetHost *host);
+
+/**
+ * Steps the throttle by a round trip in milliseconds. Returns 1 if it is no longer than `lastRoundTripTime`,
+ * -1 if it is much longer, and otherwise 0.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API int enet_peer_throttle(ENetPeer *peer, enet_uint32 rtt);
+
+/**
+ * Discards all that the peer has queued in both directions, and its channels.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_reset_queues(ENetPeer *peer);
+
+/**
+ * Returns 1 if anything is unsent or unacknowledged, and otherwise 0.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API int enet_peer_has_outgoing_commands(ENetPeer *peer);
+
+/**
+ * Counts the peer in `connectedPeers` and `bandwidthLimitedPeers`, unless its state is a connected one.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_on_connect(ENetPeer *peer);
+
+/**
+ * Takes the peer out of `connectedPeers` and `bandwidthLimitedPeers`, if its state is a connected one.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_on_disconnect(ENetPeer *peer);
+
+/**
+ * Returns the length, without payload, of the command whose first byte is `commandNumber`; 0 if there is none.
+ */
+ENET_API size_t enet_protocol_command_size(enet_uint8 commandNumber);
+
+/**
+ * Not supported, since it deals in libenet's private queue entries. Has no effect.
+ */
+ENET_API void enet_peer_setup_outgoing_command(ENetPeer *peer, ENetOutgoingCommand *command);
+
+/**
+ * Not supported, since it deals in libenet's private queue entries. Returns NULL.
+ */
+ENET_API ENetOutgoingCommand *enet_peer_queue_outgoing_command(ENetPeer *peer, const ENetProtocol *command, ENetPacket *packet, enet_uint32 offset, enet_uint16 length);
+
+/**
+ * Not supported, since it deals in libenet's private queue entries. Returns NULL.
+ */
+ENET_API ENetIncomingCommand *enet_peer_queue_incoming_command(ENetPeer *peer, const ENetProtocol *command, const void *data, size_t length, enet_uint32 flags, enet_uint32 fragments);
+
+/**
+ * Not supported, since it deals in libenet's private queue entries. Returns NULL.
+ */
+ENET_API ENetAcknowledgement *enet_peer_queue_acknowledgement(ENetPeer *peer, const ENetProtocol *command, enet_uint16 time);
+
+/**
+ * Not supported, since it deals in libenet's private queue entries. Has no effect.
+ */
+ENET_API void enet_peer_dispatch_incoming_unreliable_commands(ENetPeer *peer, ENetChannel *channel, ENetIncomingCommand *command);
+
+/**
+ * Not supported, since it deals in libenet's private queue entries. Has no effect.
+ */
+ENET_API void enet_peer_dispatch_incoming_reliable_commands(ENetPeer *peer, ENetChannel *channel, ENetIncomingCommand *command);
 
 /**
  * Prepares the system's networking, which only Windows needs. Returns 0, or -1 on failure.
@@ -862,7 +1026,7 @@ ENET_API void *enet_list_remove(ENetListIterator position);
 ENET_API ENetListIterator enet_list_move(ENetListIterator position, void *first, void *last);
 
 /**
- * Counts the members of `list` by walking it.
+ * Counts the members of `list`; for one of a peer's queues, the commands in it.
  *
  * The caller must uphold:
  * `list` has been cleared once, and all its members are alive.
@@ -881,6 +1045,157 @@ ENET_API void *enet_malloc(size_t size);
  * `memory` is NULL or came from `enet_malloc`, and is not used again.
  */
 ENET_API void enet_free(void *memory);
+
+/**
+ * Makes a packet of `dataLength` bytes. Returns NULL if there is no memory.
+ *
+ * The bytes are copied from `data`, or left unwritten if that is NULL. With `ENET_PACKET_FLAG_NO_ALLOCATE`,
+ * the packet points at `data` itself.
+ *
+ * The caller must uphold:
+ * `data` is NULL or has `dataLength` readable bytes; without a copy, for as long as the packet lives.
+ */
+ENET_API ENetPacket *enet_packet_create(const void *data, size_t dataLength, enet_uint32 flags);
+
+/**
+ * Calls the packet's `freeCallback`, and frees the packet and the data that it owns.
+ *
+ * The caller must uphold:
+ * `packet` is NULL, or a packet that no peer holds and that is not used again.
+ */
+ENET_API void enet_packet_destroy(ENetPacket *packet);
+
+/**
+ * Changes the packet's length, keeping its bytes. Returns 0, or -1 with no change if there is no memory.
+ *
+ * Growing moves `data`, unless that is the program's own. A peer that already holds the packet still sends
+ * the length that it was given.
+ *
+ * The caller must uphold:
+ * `packet` is valid.
+ */
+ENET_API int enet_packet_resize(ENetPacket *packet, size_t dataLength);
+
+/**
+ * Queues `packet` on a channel. Returns 0, and the library destroys the packet when its last reference goes.
+ *
+ * Returns -1, and the packet stays the program's, if the peer is not connected, has no such channel, or the
+ * packet is longer than `host->maximumPacketSize` or than 32,768 reliable fragments.
+ *
+ * The caller must uphold:
+ * `peer` and `packet` are valid.
+ */
+ENET_API int enet_peer_send(ENetPeer *peer, enet_uint8 channelID, ENetPacket *packet);
+
+/**
+ * Takes the peer's next packet without an event, and stores its channel in `channelID`. Returns NULL if there
+ * is none. The packet is the program's to destroy.
+ *
+ * The caller must uphold:
+ * `peer` is valid, and `channelID` is NULL or writable.
+ */
+ENET_API ENetPacket *enet_peer_receive(ENetPeer *peer, enet_uint8 *channelID);
+
+/**
+ * Queues a ping, whose acknowledgement updates `roundTripTime`. A quiet connection pings by itself.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_ping(ENetPeer *peer);
+
+/**
+ * Sets the milliseconds without an acknowledgement after which the peer is pinged; 0 means 500.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_ping_interval(ENetPeer *peer, enet_uint32 pingInterval);
+
+/**
+ * Sets when a silent peer is dropped: after `timeoutMinimum` milliseconds, once a doubling resend timeout
+ * would have reached `timeoutLimit` times its length; and after `timeoutMaximum` in any case. For each, 0 means
+ * the default: 32, 5,000 and 30,000.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_timeout(ENetPeer *peer, enet_uint32 timeoutLimit, enet_uint32 timeoutMinimum, enet_uint32 timeoutMaximum);
+
+/**
+ * Sets, at both ends, how the share of unreliable packets that are sent follows congestion.
+ *
+ * It falls by `deceleration` 32nds at a time while the path is congested, and rises by `acceleration` with
+ * each acknowledgement while it is not. `interval` is the milliseconds that `lastRoundTripTime` sums up.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_throttle_configure(ENetPeer *peer, enet_uint32 interval, enet_uint32 acceleration, enet_uint32 deceleration);
+
+/**
+ * Discards what is unsent, unacknowledged or undelivered, and asks the remote to disconnect with `data`. A
+ * disconnect event follows, unless the peer has had no connect event.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_disconnect(ENetPeer *peer, enet_uint32 data);
+
+/**
+ * Does what `enet_peer_disconnect` does, once all that is queued has been sent and acknowledged. No more of
+ * the peer's packets are delivered.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_disconnect_later(ENetPeer *peer, enet_uint32 data);
+
+/**
+ * Tells the remote once, unreliably, flushes the host and resets the peer. No event follows.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_disconnect_now(ENetPeer *peer, enet_uint32 data);
+
+/**
+ * Frees the slot without telling the remote, which will time out. No event follows. `data` and `address` keep
+ * their values.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API void enet_peer_reset(ENetPeer *peer);
+
+/**
+ * Sends what is queued, takes in what has arrived, and keeps the timers, until there is an event or `timeout`
+ * milliseconds have passed. Returns 1 with `event` filled in, or 0 without an event.
+ *
+ * With a NULL `event`, events wait for `enet_host_check_events`. Only a broken socket or the intercept
+ * callback causes -1.
+ *
+ * The caller must uphold:
+ * `host` is valid, and `event` is NULL or writable.
+ */
+ENET_API int enet_host_service(ENetHost *host, ENetEvent *event, enet_uint32 timeout);
+
+/**
+ * Hands out an event that is already waiting, without sending or receiving. Returns 1 with `event` filled in,
+ * 0 if there is none, or -1 if `event` is NULL.
+ *
+ * The caller must uphold:
+ * `host` is valid, and `event` is NULL or writable.
+ */
+ENET_API int enet_host_check_events(ENetHost *host, ENetEvent *event);
+
+/**
+ * Sends what is queued now, instead of in the next `enet_host_service`.
+ *
+ * The caller must uphold:
+ * `host` is valid.
+ */
+ENET_API void enet_host_flush(ENetHost *host);
 
 /**
  * Opens a blocking IPv4 socket. Returns it, or `ENET_SOCKET_NULL`.
@@ -943,9 +1258,9 @@ ENET_API int enet_socket_shutdown(ENetSocket socket, ENetSocketShutdown how);
  * Returns the number of bytes sent, 0 if the call would block, or -1.
  *
  * The caller must uphold:
- * `address` is NULL or readable. There are `buffer_count` buffers, each readable.
+ * `address` is NULL or readable. There are `bufferCount` buffers, each readable.
  */
-ENET_API int enet_socket_send(ENetSocket socket, const ENetAddress *address, const ENetBuffer *buffers, size_t buffer_count);
+ENET_API int enet_socket_send(ENetSocket socket, const ENetAddress *address, const ENetBuffer *buffers, size_t bufferCount);
 
 /**
  * Receives one message into the buffers, and stores its sender in `address`.
@@ -953,9 +1268,9 @@ ENET_API int enet_socket_send(ENetSocket socket, const ENetAddress *address, con
  * Returns the number of bytes, 0 if the call would block, -2 if a datagram did not fit, or -1.
  *
  * The caller must uphold:
- * `address` is NULL or writable. There are `buffer_count` buffers, each writable.
+ * `address` is NULL or writable. There are `bufferCount` buffers, each writable.
  */
-ENET_API int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuffer *buffers, size_t buffer_count);
+ENET_API int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuffer *buffers, size_t bufferCount);
 
 /**
  * Waits up to `timeout` milliseconds for one of the `ENetSocketWait` bits in `*condition`.
@@ -968,14 +1283,14 @@ ENET_API int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBu
 ENET_API int enet_socket_wait(ENetSocket socket, enet_uint32 *condition, enet_uint32 timeout);
 
 /**
- * Waits up to `timeout` milliseconds for sockets in the sets, none above `max_socket`, as `select` does.
+ * Waits up to `timeout` milliseconds for sockets in the sets, none above `maxSocket`, as `select` does.
  *
  * Returns how many are ready, leaving only those in the sets, or -1.
  *
  * The caller must uphold:
  * Each set is NULL, or readable and writable.
  */
-ENET_API int enet_socketset_select(ENetSocket max_socket, ENetSocketSet *read_set, ENetSocketSet *write_set, enet_uint32 timeout);
+ENET_API int enet_socketset_select(ENetSocket maxSocket, ENetSocketSet *readSet, ENetSocketSet *writeSet, enet_uint32 timeout);
 
 /**
  * Sets an option. Returns 0, or -1 if it cannot be set or the system refuses.

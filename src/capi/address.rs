@@ -31,7 +31,7 @@ unsafe fn set_host(
 /// Sets `address->host` from dotted decimal text, such as "192.0.2.1". Returns 0, or -1 for anything else.
 ///
 /// # Safety
-/// `address` is writable, and `host_name` is a C string.
+/// `address` is writable, and `hostName` is a C string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_address_set_host_ip(
     address: *mut ENetAddress,
@@ -46,7 +46,7 @@ pub unsafe extern "C" fn enet_address_set_host_ip(
 /// It blocks while the system looks the name up.
 ///
 /// # Safety
-/// `address` is writable, and `host_name` is a C string.
+/// `address` is writable, and `hostName` is a C string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_address_set_host(address: *mut ENetAddress, host_name: *const c_char) -> c_int {
     let look_up = |name: &str| {
@@ -62,7 +62,7 @@ pub unsafe extern "C" fn enet_address_set_host(address: *mut ENetAddress, host_n
 /// Writes `address->host` as dotted decimal text. Returns 0, or -1 if it does not fit; 16 bytes always do.
 ///
 /// # Safety
-/// `address` is readable, and `host_name` has room for `name_length` bytes.
+/// `address` is readable, and `hostName` has room for `nameLength` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_address_get_host_ip(
     address: *const ENetAddress,
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn enet_address_get_host_ip(
 /// It blocks while the system looks the name up.
 ///
 /// # Safety
-/// `address` is readable, and `host_name` has room for `name_length` bytes.
+/// `address` is readable, and `hostName` has room for `nameLength` bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_address_get_host(
     address: *const ENetAddress,

@@ -18,6 +18,8 @@ const DIALECT: &[(&str, &str)] = &[
     (r"([a-z])Id\b", "${1}ID"),
     (r"\(\*(\w+)\)\(", "(ENET_CALLBACK *$1)("),
     (r"# Safety\n( \*\n)?", "The caller must uphold:\n"),
+    // An annotation leaves an empty line at the end of its comment.
+    (r" \*\n \*/", " */"),
 ];
 
 /// Each generated header's path, and what it should contain.

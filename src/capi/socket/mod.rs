@@ -151,7 +151,7 @@ pub extern "C" fn enet_socket_shutdown(socket: ENetSocket, how: RawSocketShutdow
 /// Returns the number of bytes sent, 0 if the call would block, or -1.
 ///
 /// # Safety
-/// `address` is NULL or readable. There are `buffer_count` buffers, each readable.
+/// `address` is NULL or readable. There are `bufferCount` buffers, each readable.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_socket_send(
     socket: ENetSocket,
@@ -172,7 +172,7 @@ pub unsafe extern "C" fn enet_socket_send(
 /// Returns the number of bytes, 0 if the call would block, -2 if a datagram did not fit, or -1.
 ///
 /// # Safety
-/// `address` is NULL or writable. There are `buffer_count` buffers, each writable.
+/// `address` is NULL or writable. There are `bufferCount` buffers, each writable.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_socket_receive(
     socket: ENetSocket,
@@ -208,7 +208,7 @@ pub unsafe extern "C" fn enet_socket_wait(socket: ENetSocket, condition: *mut u3
     0
 }
 
-/// Waits up to `timeout` milliseconds for sockets in the sets, none above `max_socket`, as `select` does.
+/// Waits up to `timeout` milliseconds for sockets in the sets, none above `maxSocket`, as `select` does.
 ///
 /// Returns how many are ready, leaving only those in the sets, or -1.
 ///
