@@ -101,7 +101,8 @@ SCENARIO(a_wrongly_encoded_mtu_in_a_reply_is_clamped, ONE_LIBRARY) {
 SCENARIO(a_datagram_of_4096_bytes_is_read_whatever_the_mtu, ONE_LIBRARY) {
     open_host(&server, 1);
     script_connect(&script);
-    script_add_reliable(&script, 0, 1, 4096 - sizeof(ENetProtocolHeader) - sizeof(ENetProtocolSendReliable), 0);
+    size_t overhead = sizeof(ENetProtocolHeader) + sizeof(ENetProtocolSendReliable);
+    script_add_reliable(&script, 0, 1, 4096 - overhead, 0);
     script_flush(&script);
     WAIT_FOR(server.received == 1);
 }

@@ -47,7 +47,7 @@ static bool count_unreliable(const Datagram *datagram) {
     return true;
 }
 
-SCENARIO(random_loss_and_jitter_do_not_close_the_throttle, SIMULATED | OUR_CLIENT | STOCK_FAILS) {
+SCENARIO(random_loss_and_jitter_do_not_close_the_throttle, SIMULATED | OUR_CLIENT) {
     connect_with_default_throttle(60);
     set_link((RigConditions){.delay = 30 * RIG_MS, .jitter = 12 * RIG_MS, .loss = 0.05});
     watch_wire(count_unreliable);

@@ -3,6 +3,11 @@
 
 const bool network_is_simulated = true;
 
+/* AddressSanitizer's allocator would otherwise read the rig's clock from inside the rig. */
+const char *__asan_default_options(void) {
+    return "allocator_release_to_os_interval_ms=-1";
+}
+
 void start_network(uint64_t seed) {
     rig_reset(seed);
 }
