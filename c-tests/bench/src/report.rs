@@ -142,6 +142,10 @@ fn miss(measured: &Measured, subject: Subject) -> Option<&'static str> {
         Target::AtMostTimesStock(most) => (speed.median * most < 1.0).then_some("holds more"),
         _ if speed.is_clearly_below_one() => Some("is slower than stock"),
         Target::Faster(least) if subject == Subject::Shared => (speed.median < least).then_some("is short"),
+        _ if subject == Subject::Rust => measured
+            .speed(subject, Subject::Shared)?
+            .is_clearly_below_one()
+            .then_some("is slower than shared"),
         _ => None,
     }
 }

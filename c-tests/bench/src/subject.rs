@@ -7,6 +7,7 @@ use enet_c_tests::driver::Library;
 use enet_c_tests::driver::c::CLibrary;
 use enet_c_tests::paths;
 
+use crate::driver::rust::RustApi;
 use crate::driver::rusty::RustyEnet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +16,7 @@ pub enum Subject {
     Shared,
     #[cfg(static_library)]
     Static,
+    Rust,
     /// The shared library with `ENET_OFFLOAD=0`.
     Portable,
     Rusty,
@@ -26,6 +28,7 @@ impl Subject {
         Self::Shared,
         #[cfg(static_library)]
         Self::Static,
+        Self::Rust,
         Self::Portable,
         Self::Rusty,
     ];
@@ -36,6 +39,7 @@ impl Subject {
             Self::Shared => "shared",
             #[cfg(static_library)]
             Self::Static => "static",
+            Self::Rust => "rust",
             Self::Portable => "portable",
             Self::Rusty => "rusty_enet",
         }
@@ -51,6 +55,7 @@ impl Subject {
             Self::Shared | Self::Portable => Box::new(CLibrary::load(shared_library)),
             #[cfg(static_library)]
             Self::Static => Box::new(CLibrary::linked()),
+            Self::Rust => Box::new(RustApi),
             Self::Rusty => Box::new(RustyEnet),
         }
     }

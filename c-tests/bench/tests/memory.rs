@@ -5,6 +5,6 @@ use std::process::Command;
 #[test]
 fn memory_and_size_are_within_their_bounds() {
     let mut bench = Command::new(env!("CARGO_BIN_EXE_enet-bench"));
-    let report = enet_c_tests::run(bench.args(["memory", "--subject", "shared", "--subject", "portable"]));
+    let report = enet_c_tests::run(bench.arg("memory"));
     assert_eq!(report.matches("| met |").count(), 5, "{report}");
 }

@@ -1,0 +1,118 @@
+//! The driver for this library's Rust API.
+
+use std::hint::black_box;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use enet::codec::{self, RangeCoder};
+use enet::{Bytes, Checksum, Config, Delivery, PeerId, Verdict};
+use enet_c_tests::driver::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
+
+pub struct RustApi;
+
+impl Library for RustApi {
+    fn host(&self, settings: Settings) -> Box<dyn Host + '_> {
+        let config = Config { peers: settings.slots, channel_limit: CHANNELS, ..Config::default() };
+        let mut host = enet::Host::server((settings.ip(), 0).into(), config).expect("the settings are valid");
+        host.set_checksum(settings.checksum.then_some(Checksum::Crc32));
+        host.set_compressor(settings.compress.then(|| RangeCoder::new() as _));
+        if settings.intercept {
+            host.set_intercept(|datagram| {
+                black_box(datagram.data);
+                Verdict::Pass
+            });
+        }
+        Box::new(RustHost { host, peers: Vec::new(), received: None })
+    }
+
+    fn cycle_packet(&self, data: &[u8]) {
+        black_box(Bytes::copy_from_slice(data));
+    }
+
+    fn crc32(&self, data: &[u8]) -> u32 {
+        codec::crc32([data]).to_be()
+    }
+
+    fn range_coder(&self) -> Box<dyn Coder + '_> {
+        Box::new(RustCoder(RangeCoder::new()))
+    }
+}
+
+struct RustHost {
+    host: enet::Host,
+    /// The latest handle for each slot that has been used.
+    peers: Vec<PeerId>,
+    received: Option<Bytes>,
+}
+
+impl RustHost {
+    fn remember(&mut self, peer: PeerId) -> usize {
+        self.peers.resize(self.peers.len().max(peer.index() + 1), peer);
+        self.peers[peer.index()] = peer;
+        peer.index()
+    }
+}
+
+impl Host for RustHost {
+    fn port(&self) -> u16 {
+        self.host.local_address().expect("the socket is bound").port()
+    }
+
+    fn connect(&mut self, port: u16) -> usize {
+        let peer =
+            self.host.connect((Ipv4Addr::LOCALHOST, port).into(), CHANNELS, 0).expect("a slot is free");
+        self.remember(peer)
+    }
+
+    fn send(&mut self, peer: usize, channel: u8, mode: Mode, data: &[u8]) {
+        let data = Bytes::copy_from_slice(data);
+        self.host.send(self.peers[peer], channel, delivery(mode), data).expect("the peer is connected");
+    }
+
+    fn broadcast(&mut self, channel: u8, mode: Mode, data: &[u8]) {
+        self.host
+            .broadcast(channel, delivery(mode), Bytes::copy_from_slice(data))
+            .expect("the channel exists");
+    }
+
+    fn flush(&mut self) {
+        self.host.flush().expect("the socket works");
+    }
+
+    fn disconnect(&mut self, peer: usize) {
+        self.host.peer(self.peers[peer]).and_then(|peer| peer.disconnect(0)).expect("the peer is connected");
+    }
+
+    fn service(&mut self, timeout_ms: u32) -> Option<Event<'_>> {
+        self.received = None;
+        Some(
+            match self.host.service(Duration::from_millis(timeout_ms.into())).expect("the socket works")? {
+                enet::Event::Connect { peer, .. } => Event::Connect { peer: self.remember(peer) },
+                enet::Event::Disconnect { peer, .. } => Event::Disconnect { peer: peer.index() },
+                enet::Event::Receive { peer, channel, data, .. } => {
+                    Event::Receive { peer: peer.index(), channel, data: self.received.insert(data) }
+                }
+            },
+        )
+    }
+}
+
+fn delivery(mode: Mode) -> Delivery {
+    match mode {
+        Mode::Reliable => Delivery::Reliable,
+        Mode::Unreliable => Delivery::UnreliableFragments,
+        Mode::Unsequenced => Delivery::UnsequencedFragments,
+    }
+}
+
+struct RustCoder(Box<RangeCoder>);
+
+impl Coder for RustCoder {
+    fn compress(&mut self, data: &[u8], output: &mut [u8]) -> usize {
+        self.0.compress([data], output).expect("the output has room")
+    }
+
+    fn decompress(&mut self, data: &[u8], output: &mut [u8]) -> usize {
+        self.0.decompress(data, output).expect("the input is the coder's own")
+    }
+}
