@@ -174,6 +174,11 @@ impl Host for CHost<'_> {
         unsafe { (self.library.enet_host_flush)(self.host) }
     }
 
+    fn hold_throttle(&mut self, peer: usize) {
+        // SAFETY: the peer is live. Unlike enet_peer_throttle_configure, this leaves the other end as it is.
+        unsafe { (*self.slot(peer)).packetThrottleDeceleration = 0 }
+    }
+
     fn disconnect(&mut self, peer: usize) {
         // SAFETY: the peer is live.
         unsafe { (self.library.enet_peer_disconnect)(self.slot(peer), 0) }

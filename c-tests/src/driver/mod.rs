@@ -72,6 +72,8 @@ pub trait Host {
     fn send(&mut self, peer: usize, channel: u8, mode: Mode, data: &[u8]);
     fn broadcast(&mut self, channel: u8, mode: Mode, data: &[u8]);
     fn flush(&mut self);
+    /// Keeps a connected peer's throttle from falling.
+    fn hold_throttle(&mut self, peer: usize);
     fn disconnect(&mut self, peer: usize);
     /// Releases the last event's packet, then services the host once.
     fn service(&mut self, timeout_ms: u32) -> Option<Event<'_>>;

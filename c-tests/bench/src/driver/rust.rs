@@ -79,6 +79,10 @@ impl Host for RustHost {
         self.host.flush().expect("the socket works");
     }
 
+    fn hold_throttle(&mut self, _: usize) {
+        unreachable!("this library is measured with its default throttle");
+    }
+
     fn disconnect(&mut self, peer: usize) {
         self.host.peer(self.peers[peer]).and_then(|peer| peer.disconnect(0)).expect("the peer is connected");
     }

@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, UdpSocket};
 use std::os::fd::AsRawFd;
 
 use enet_c_tests::driver::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
+use rusty_enet::consts::{PEER_PACKET_THROTTLE_ACCELERATION, PEER_PACKET_THROTTLE_INTERVAL};
 use rusty_enet::{Compressor, EventNoRef, HostSettings, Packet, PeerID, RangeCoder};
 use socket2::SockRef;
 
@@ -81,6 +82,11 @@ impl Host for RustyHost {
 
     fn flush(&mut self) {
         self.host.flush();
+    }
+
+    fn hold_throttle(&mut self, peer: usize) {
+        let (interval, acceleration) = (PEER_PACKET_THROTTLE_INTERVAL, PEER_PACKET_THROTTLE_ACCELERATION);
+        self.host.peer_mut(PeerID(peer)).set_throttle(interval, acceleration, 0);
     }
 
     fn disconnect(&mut self, peer: usize) {

@@ -5,7 +5,7 @@ use std::thread;
 
 use enet_c_tests::driver::{Event, Mode, payload};
 
-use super::{Setup, Workload, drain, exchange_until, pair, seconds, until};
+use super::{Setup, Workload, check_arrivals, drain, exchange_until, pair, seconds, until};
 
 /// A game server's time. In each tick every client sends an input, and the server wakes once for each
 /// `group` of them. It then sends or broadcasts `updates` messages, and a reliable one to every tenth client.
@@ -60,9 +60,8 @@ fn server(setup: &Setup) -> f64 {
         spent / peers as f64
     });
     arrived += clients.iter_mut().map(|client| drain(&mut **client)).sum::<usize>();
-    setup.check_arrivals(arrived, sent + ticks * peers * updates);
-    // The clients' own throttles hold some back.
-    assert!(2 * inputs >= ticks * peers, "only {inputs} of {} inputs arrived", ticks * peers);
+    check_arrivals(arrived, sent + ticks * peers * updates);
+    check_arrivals(inputs, ticks * peers);
     cost
 }
 

@@ -67,13 +67,15 @@ impl<'a> Setup<'a> {
         self.subject.host(self.settings(slots))
     }
 
+    fn other_is_stock(&self) -> bool {
+        let other: String = self.parameters.get("other");
+        assert!(other == "same" || other == "stock", "other must be same or stock");
+        other == "stock"
+    }
+
     /// A one-slot host for the far end.
     fn other_host(&self) -> Box<dyn Host + 'a> {
-        let library = match self.parameters.get::<String>("other").as_str() {
-            "same" => self.subject,
-            "stock" => self.stock,
-            _ => panic!("other must be same or stock"),
-        };
+        let library = if self.other_is_stock() { self.stock } else { self.subject };
         library.host(self.settings(1))
     }
 
@@ -85,6 +87,18 @@ impl<'a> Setup<'a> {
             let port = server.port();
             group.iter_mut().for_each(|client| _ = client.connect(port));
             exchange_until(group.len(), server, group, |event| matches!(event, Event::Connect { .. }));
+        }
+        // At any hiccup of the machine, stock's throttle drops messages and shrinks the window. That would
+        // make its figures erratic, and flatter ours.
+        for (peer, client) in clients.iter_mut().enumerate() {
+            if !self.subject_is_ours {
+                server.hold_throttle(peer);
+            }
+            if !self.subject_is_ours || self.other_is_stock() {
+                client.hold_throttle(0);
+            }
+            drain(&mut **client);
+            drain(server);
         }
         clients
     }
@@ -100,12 +114,10 @@ impl<'a> Setup<'a> {
         }
         1e9 * crate::sample::median(&costs)
     }
+}
 
-    /// Stock's throttle drops unreliable messages even on a perfect link. Ours may not.
-    fn check_arrivals(&self, arrived: usize, sent: usize) {
-        let least = if self.subject_is_ours { 0.99 } else { 0.5 };
-        assert!(arrived as f64 >= least * sent as f64, "only {arrived} of {sent} messages arrived");
-    }
+fn check_arrivals(arrived: usize, sent: usize) {
+    assert!(arrived as f64 >= 0.99 * sent as f64, "only {arrived} of {sent} messages arrived");
 }
 
 fn seconds(work: impl FnOnce()) -> f64 {

@@ -5,7 +5,7 @@ use std::thread;
 
 use enet_c_tests::driver::{Event, Host, Mode, payload};
 
-use super::{Setup, Workload, drain, drain_with, seconds, until};
+use super::{Setup, Workload, check_arrivals, drain, drain_with, seconds, until};
 
 /// Bursts of `size` to `size + spread` bytes, from the subject to the other end.
 pub const STREAM: Workload = Workload {
@@ -71,7 +71,7 @@ fn stream(setup: &Setup) -> f64 {
         });
         spent / (arrived - before) as f64
     });
-    setup.check_arrivals(arrived, sent);
+    check_arrivals(arrived, sent);
     cost
 }
 
