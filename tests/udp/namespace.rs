@@ -133,7 +133,7 @@ fn a_destination_without_a_usable_route_loses_only_its_own_datagrams() {
 }
 
 #[test]
-fn a_full_socket_leaves_the_rest_in_the_outbox_and_wakes_when_there_is_room() {
+fn a_full_socket_leaves_the_rest_in_the_outbox() {
     isolated(|path| {
         with_link(|| {
             // Datagrams for a neighbour that does not answer are held, and count against the socket.
@@ -146,8 +146,6 @@ fn a_full_socket_leaves_the_rest_in_the_outbox_and_wakes_when_there_is_room() {
             let rest: Vec<_> = outbox.runs().flat_map(|run| run.datagrams()).collect();
             assert!((1..sent.len()).contains(&rest.len()), "{} are left", rest.len());
             assert!(rest == sent[sent.len() - rest.len()..]);
-            ip("neighbour replace 10.9.0.2 lladdr 02:00:00:00:00:02 dev near");
-            expect_wake(&mut sender);
         });
     });
 }

@@ -50,12 +50,12 @@ impl Descriptor {
         }
     }
 
-    /// Blocks until the socket can be read or, if `for_room`, written.
-    pub fn wait(&self, timeout: Duration, for_room: bool) -> io::Result<()> {
+    /// Blocks until the socket can be read.
+    pub fn wait(&self, timeout: Duration) -> io::Result<()> {
         if self.nudged.swap(false, Ordering::AcqRel) {
             return Ok(());
         }
-        match system::wait(self.raw(), timeout.min(LONGEST_WAIT), for_room) {
+        match system::wait(self.raw(), timeout.min(LONGEST_WAIT)) {
             Err(error) if error.kind() == ErrorKind::Interrupted => Ok(()),
             result => result,
         }

@@ -32,8 +32,6 @@ pub struct UdpTransport {
     endpoint: Endpoint,
     #[cfg(target_os = "linux")]
     batcher: Option<batch::Batcher>,
-    /// The last send found no room, so the next wait also ends when there is some.
-    stalled: bool,
 }
 
 impl UdpTransport {
@@ -78,7 +76,6 @@ impl UdpTransport {
             endpoint,
             #[cfg(target_os = "linux")]
             batcher: batch::Batcher::unless_turned_off(),
-            stalled: false,
         })
     }
 
@@ -124,14 +121,14 @@ impl Transport for UdpTransport {
     }
 
     fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
-        self.stalled = false;
-        while !outbox.is_empty() && !self.stalled {
+        let mut has_room = true;
+        while has_room && !outbox.is_empty() {
             #[cfg(target_os = "linux")]
             if let Some(batcher) = &mut self.batcher {
-                self.stalled = !batcher.send(&self.endpoint, outbox)?;
+                has_room = batcher.send(&self.endpoint, outbox)?;
                 continue;
             }
-            self.stalled = !self.endpoint.send_run(outbox)?;
+            has_room = self.endpoint.send_run(outbox)?;
         }
         Ok(())
     }
@@ -146,7 +143,7 @@ impl Transport for UdpTransport {
     }
 
     fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
-        self.endpoint.descriptor.wait(deadline.since(now), std::mem::take(&mut self.stalled))
+        self.endpoint.descriptor.wait(deadline.since(now))
     }
 
     fn nudge(&self) -> Nudge {

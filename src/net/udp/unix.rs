@@ -128,9 +128,8 @@ pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
         .map(drop)
 }
 
-pub fn wait(raw: Raw, timeout: Duration, for_room: bool) -> io::Result<()> {
-    let events = if for_room { libc::POLLIN | libc::POLLOUT } else { libc::POLLIN };
-    let mut watched = libc::pollfd { fd: raw, events, revents: 0 };
+pub fn wait(raw: Raw, timeout: Duration) -> io::Result<()> {
+    let mut watched = libc::pollfd { fd: raw, events: libc::POLLIN, revents: 0 };
     checked(poll(&mut watched, timeout))?;
     if watched.revents & libc::POLLNVAL != 0 {
         return Err(io::Error::from_raw_os_error(libc::EBADF));

@@ -92,15 +92,14 @@ pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
     checked(unsafe { winsock::setsockopt(raw, level, name, value.as_ptr(), value.len() as c_int) })
 }
 
-pub fn wait(raw: Raw, timeout: Duration, for_room: bool) -> io::Result<()> {
+pub fn wait(raw: Raw, timeout: Duration) -> io::Result<()> {
     let mut readable = winsock::FD_SET { fd_count: 1, ..Default::default() };
     readable.fd_array[0] = raw;
-    let mut writable = winsock::FD_SET { fd_count: for_room.into(), ..readable };
     // Rounds up to the timer's best resolution, because the caller would spin through what is less.
     let millis = timeout.as_micros().div_ceil(1000) as i32;
     let limit = winsock::TIMEVAL { tv_sec: millis / 1000, tv_usec: millis % 1000 * 1000 };
-    // SAFETY: the sets and the timeout are valid for the call.
-    checked(unsafe { winsock::select(0, &mut readable, &mut writable, ptr::null_mut(), &limit) })
+    // SAFETY: the set and the timeout are valid for the call.
+    checked(unsafe { winsock::select(0, &mut readable, ptr::null_mut(), ptr::null_mut(), &limit) })
 }
 
 /// `WSARecvMsg`, which no library exports: a socket has to be asked for it.
