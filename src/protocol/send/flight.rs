@@ -92,6 +92,10 @@ impl Flight {
         self.datagrams.front()
     }
 
+    pub fn oldest_serial(&self) -> u32 {
+        self.first
+    }
+
     /// Whether the oldest datagram, or a later one, has been acknowledged in some part.
     pub fn oldest_is_overtaken(&self) -> bool {
         self.overtaken.is_some()

@@ -1,7 +1,7 @@
 //! Acknowledgements and loss: detection by time and later acknowledgements (RFC 8985), probes (RFC 9002).
 
-use super::Sender;
 use super::stream::{Sent, State};
+use super::{Queues, Sender};
 use crate::Time;
 use crate::protocol::congestion::Feedback;
 use crate::protocol::connection::Context;
@@ -236,7 +236,11 @@ impl<P: Outgoing> Sender<P> {
     /// so a jump in delay costs one needless datagram and not a whole window.
     pub fn probe(&mut self, now: Time, datagram_size: usize) {
         let overdue = |sent_at: Time, timeout| sent_at.plus_micros(timeout) <= now;
+        let channel = self.queues.flight.oldest_span(0).map(|span| span.channel);
         let mut bytes = self.lose_oldest();
+        if let Some(channel) = channel.filter(|_| self.recovery.probes > 0) {
+            self.lead_with_head_of(channel);
+        }
         while self.queues.flight.oldest().is_some_and(|oldest| {
             bytes + usize::from(oldest.unresolved) < datagram_size
                 && overdue(oldest.sent_at, self.round_trip.expected())
@@ -249,24 +253,44 @@ impl<P: Outgoing> Sender<P> {
         recovery.is_probing = true;
     }
 
+    /// A receiver at its waiting limit ignores all but the command that the channel waits for.
+    fn lead_with_head_of(&mut self, channel: u8) {
+        let queues = &mut self.queues;
+        let Some(data) = queues.streams.channels.get(usize::from(channel)) else { return };
+        let head = data.stream.oldest();
+        queues.lose(channel, head);
+        queues.lost.push_front((channel, head));
+        queues.flight.tidy();
+    }
+
     /// Declares the oldest datagram lost, and gives the bytes that were still in flight in it.
     fn lose_oldest(&mut self) -> usize {
         let queues = &mut self.queues;
-        let (mut bytes, mut index) = (0, 0);
+        let (mut bytes, mut index, serial) = (0, 0, queues.flight.oldest_serial());
         while let Some(span) = queues.flight.oldest_span(index) {
             for sequence in (0..span.count).map(|offset| span.first.wrapping_add(offset.into())) {
-                let record = queues.streams.command(span.channel, sequence);
-                if let Some(command) = record.filter(|command| command.state == State::InFlight) {
-                    command.state = State::Lost;
-                    bytes += usize::from(command.size);
-                    queues.flight.resolve(command);
-                    queues.lost.push_back((span.channel, sequence));
-                    *queues.pending.of_reliable(span.channel) += 1;
+                // A channel's head may have left again since, in a later datagram.
+                if queues.streams.command(span.channel, sequence).is_some_and(|sent| sent.datagram == serial)
+                {
+                    bytes += queues.lose(span.channel, sequence);
                 }
             }
             index += 1;
         }
         queues.flight.tidy();
         bytes
+    }
+}
+
+impl<P: Outgoing> Queues<P> {
+    /// Queues a command for resending if it is in flight, and gives the bytes that this takes out of flight.
+    fn lose(&mut self, channel: u8, sequence: u32) -> usize {
+        let record = self.streams.command(channel, sequence);
+        let Some(command) = record.filter(|command| command.state == State::InFlight) else { return 0 };
+        command.state = State::Lost;
+        self.flight.resolve(command);
+        self.lost.push_back((channel, sequence));
+        *self.pending.of_reliable(channel) += 1;
+        command.size.into()
     }
 }
