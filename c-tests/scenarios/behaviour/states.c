@@ -190,12 +190,15 @@ SCENARIO(only_a_connected_peer_accepts_a_packet, SIMULATED) {
     }
 }
 
-SCENARIO(a_client_that_leaves_before_its_connect_is_collected_is_never_seen, SIMULATED) {
+/* Stock forgets the client. We report it, since its last words may be waiting. */
+SCENARIO(a_client_that_leaves_before_its_connect_is_collected_gives_both_events_or_none, SIMULATED) {
     reach(ENET_PEER_STATE_CONNECTION_PENDING);
     server.hoards_events = true;
     client.enet->peer_disconnect_now(client.peer, DATA);
-    WAIT_WITHIN(100, near_peer()->state == ENET_PEER_STATE_DISCONNECTED);
-    server.hoards_events = false;
     run_for(100);
-    CHECK_EQUAL(server.connects + server.disconnects, 0);
+    server.hoards_events = false;
+    service(&server);
+    CHECK_EQUAL(near_peer()->state, ENET_PEER_STATE_DISCONNECTED);
+    CHECK_EQUAL(server.connects, server.enet->is_ours);
+    CHECK_EQUAL(server.disconnects, server.connects);
 }

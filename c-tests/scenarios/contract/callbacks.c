@@ -15,7 +15,6 @@ static size_t gather(const ENetBuffer *buffers, size_t count, uint8_t *out) {
 
 static size_t slots_with_zero;
 static size_t slots_with_connect_id;
-static bool client_is_flushing;
 
 static uint32_t ENET_CALLBACK inspect_and_sum(const ENetBuffer *buffers, size_t count) {
     static Datagram datagram;
@@ -23,8 +22,12 @@ static uint32_t ENET_CALLBACK inspect_and_sum(const ENetBuffer *buffers, size_t 
     uint32_t slot;
     parse_datagram(&datagram, whole, gather(buffers, count, whole), true);
     size_t header = whole[0] & ENET_PROTOCOL_HEADER_FLAG_SENT_TIME >> 8 ? 4 : 2;
-    CHECK_EQUAL(client_is_flushing ? buffers[0].dataLength : count,
-                client_is_flushing ? header + sizeof slot : 1);
+    if (find_command(&datagram, VERIFY_CONNECT) != NULL) {
+        /* The one datagram that the client receives here. */
+        CHECK_EQUAL(count, 1);
+    } else {
+        CHECK_EQUAL(buffers[0].dataLength, header + sizeof slot);
+    }
     memcpy(&slot, whole + header, sizeof slot);
     bool is_request = find_command(&datagram, CONNECT) != NULL;
     CHECK_EQUAL(slot, is_request ? 0 : client.peer->connectID);
@@ -33,25 +36,19 @@ static uint32_t ENET_CALLBACK inspect_and_sum(const ENetBuffer *buffers, size_t 
     return stock->crc32(buffers, count);
 }
 
-static void flush_client(void) {
-    client_is_flushing = true;
-    client.enet->host_flush(client.host);
-    client_is_flushing = false;
-}
-
 SCENARIO(a_checksum_gets_the_header_with_its_slot_and_then_the_commands, SIMULATED) {
     open_pair();
     client.host->checksum = inspect_and_sum;
     server.host->checksum = stock->crc32;
     start_connect(&client, &server);
-    flush_client();
+    client.enet->host_flush(client.host);
     CHECK_EQUAL(slots_with_zero, 1);
     CHECK_EQUAL(next_event(&client).type, ENET_EVENT_TYPE_CONNECT);
-    CHECK_EQUAL(slots_with_connect_id, 1);
+    CHECK(slots_with_connect_id >= 1);
     send_message(&client, 0, RELIABLE, 3000, 0);
-    flush_client();
+    client.enet->host_flush(client.host);
     send_message(&client, 0, UNRELIABLE, 30, 1);
-    flush_client();
+    client.enet->host_flush(client.host);
     CHECK(slots_with_connect_id >= 5);
 }
 

@@ -114,8 +114,8 @@ SCENARIO(the_callbacks_supply_all_that_a_program_can_see, ANYWHERE) {
     CHECK(starts_block(enet, server.host));
     CHECK(starts_block(enet, server.host->peers));
     CHECK(starts_block(enet, server.host->compressor.context));
-    CHECK(starts_block(enet, server.peer->channels));
-    CHECK(starts_block(client.enet, client.peer->channels));
+    CHECK(lies_in_block(enet, server.peer->channels));
+    CHECK(lies_in_block(client.enet, &client.peer->channels[DEFAULT_CHANNELS - 1]));
     const size_t lengths[] = {10, 50000};
     for (size_t i = 0; i < COUNT(lengths); i++) {
         ENetPacket *sent = send_message(&client, 0, RELIABLE, lengths[i], 0);

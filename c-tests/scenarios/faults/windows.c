@@ -50,10 +50,15 @@ SCENARIO(we_send_a_packet_of_26000_fragments, SIMULATED | HEAVY | OUR_CLIENT | S
     check_many_fragments_arrive(26000);
 }
 
-SCENARIO(we_send_32_mib_at_the_smallest_mtu, SIMULATED | HEAVY | OUR_CLIENT) {
-    check_many_fragments_arrive(32 * MIB / 548);
+SCENARIO(we_send_32768_fragments_and_refuse_more, SIMULATED | HEAVY | OUR_CLIENT) {
+    check_many_fragments_arrive(32768);
+    ENetPacket *packet = make_packet(&client, RELIABLE, 32768 * fragment_size(client.peer) + 1, 0);
+    CHECK_EQUAL(client.enet->peer_send(client.peer, 0, packet), -1);
+    CHECK_EQUAL(packet->referenceCount, 0);
+    client.enet->packet_destroy(packet);
 }
 
-SCENARIO(we_receive_32_mib_at_the_smallest_mtu, SIMULATED | HEAVY | OUR_SERVER) {
+SCENARIO(we_receive_32_mib_from_stock_at_the_smallest_mtu, SIMULATED | HEAVY | OUR_ENDS) {
+    client.enet = stock;
     check_many_fragments_arrive(32 * MIB / 548);
 }

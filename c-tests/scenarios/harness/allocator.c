@@ -7,6 +7,8 @@ typedef union Header {
     struct {
         Heap *owner;
         size_t size;
+        union Header *older;
+        union Header *newer;
     };
     max_align_t alignment;
 } Header;
@@ -24,8 +26,11 @@ static void *allocate(Heap *heap, size_t size) {
     }
     Header *header = malloc(sizeof *header + size);
     CHECK(header != NULL);
-    header->owner = heap;
-    header->size = size;
+    *header = (Header){.owner = heap, .size = size, .older = heap->newest};
+    if (heap->newest != NULL) {
+        heap->newest->newer = header;
+    }
+    heap->newest = header;
     heap->blocks++;
     heap->bytes += size;
     return header + 1;
@@ -39,6 +44,10 @@ static void release(Heap *heap, void *memory) {
     if (header->owner != heap) {
         FAIL("freed a block twice, or one that this library's callback did not supply");
     }
+    if (header->older != NULL) {
+        header->older->newer = header->newer;
+    }
+    *(header->newer != NULL ? &header->newer->older : &heap->newest) = header->older;
     heap->blocks--;
     heap->bytes -= header->size;
     /* Spoils what a later reader would find. The volatile call keeps the compiler from dropping it. */
@@ -68,6 +77,19 @@ void initialize_with_heap(const Library *library) {
     CHECK_EQUAL(library->initialize_with_callbacks(ENET_VERSION, callbacks), 0);
 }
 
+static const void *block_around(const Library *library, const void *memory) {
+    for (const Header *header = heap_of(library)->newest; header != NULL; header = header->older) {
+        if ((uintptr_t)memory - (uintptr_t)(header + 1) < header->size) {
+            return header + 1;
+        }
+    }
+    return NULL;
+}
+
 bool starts_block(const Library *library, const void *memory) {
-    return memory != NULL && ((const Header *)memory - 1)->owner == heap_of(library);
+    return memory != NULL && block_around(library, memory) == memory;
+}
+
+bool lies_in_block(const Library *library, const void *memory) {
+    return block_around(library, memory) != NULL;
 }

@@ -1,15 +1,14 @@
-/* Allocator callbacks that count, and fail on request. Each library has its own. */
+/* Allocator callbacks that count, and fail on request. Each library has its own, for one thread. */
 #ifndef ALLOCATOR_H
 #define ALLOCATOR_H
 
 #include "library.h"
 
-#include <stdatomic.h>
-
 typedef struct Heap {
-    atomic_size_t blocks;
-    atomic_size_t bytes;
-    atomic_size_t calls;
+    union Header *newest;
+    size_t blocks;
+    size_t bytes;
+    size_t calls;
     /* The call that returns NULL, counting from 1; 0 for none. */
     size_t failing_call;
     size_t no_memory_calls;
@@ -19,5 +18,6 @@ Heap *heap_of(const Library *library);
 void initialize_with_heap(const Library *library);
 /* Whether a block from this library's callback starts at `memory`. */
 bool starts_block(const Library *library, const void *memory);
+bool lies_in_block(const Library *library, const void *memory);
 
 #endif
