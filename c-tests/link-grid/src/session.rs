@@ -13,7 +13,7 @@ const MESSAGE_SIZE: usize = 40;
 const INPUT_SIZE: usize = 24;
 /// Every so many inputs, a client also sends a reliable message, whose round trip moves its throttle.
 const INPUTS_PER_ACTION: usize = 12;
-/// Messages sent this soon are left out of the delays.
+/// Messages sent this soon after the last client joined are left out of the delays.
 const WARM_UP: u64 = 2 * SECOND;
 /// Nor do those sent this close to the end count, so that the others have time to arrive.
 const COOL_DOWN: u64 = SECOND;
@@ -22,6 +22,7 @@ pub struct Session<'a> {
     scenario: &'a Scenario,
     server: CHost<'a>,
     clients: Vec<Client<'a>>,
+    server_frame: u64,
     next_frame: u64,
     connecting: bool,
     /// When the last client joined, which starts the traffic.
@@ -59,6 +60,8 @@ impl<'a> Session<'a> {
         Self {
             scenario,
             clients: (0..scenario.clients).map(client).collect(),
+            // In a fixed phase, one of two servers would always find the queue emptier than the other.
+            server_frame: scenario.frame + if start > 0 { scenario.frame / 151 } else { 0 },
             next_frame: within_a_frame(),
             // Room for handshakes that loss has left half done.
             server: server.c_host(Settings::with_slots(scenario.clients + 4)),
@@ -76,7 +79,8 @@ impl<'a> Session<'a> {
     }
 
     fn counts(&self, sent: u64) -> bool {
-        (WARM_UP.max(self.scenario.settled)..self.scenario.length - COOL_DOWN).contains(&sent)
+        let warm = self.started.unwrap_or(0) + WARM_UP;
+        (warm.max(self.scenario.settled)..self.scenario.length - COOL_DOWN).contains(&sent)
     }
 
     fn queue_traffic(&mut self, now: u64) {
@@ -178,7 +182,7 @@ impl Flow for Session<'_> {
         }
         if self.next_frame <= now {
             self.serve(now);
-            self.next_frame += self.scenario.frame;
+            self.next_frame += self.server_frame;
         }
         let mut next = self.next_frame;
         for index in 0..self.clients.len() {

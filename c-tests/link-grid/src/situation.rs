@@ -42,7 +42,7 @@ pub fn all(seed: u64) -> Vec<Situation> {
         clients: 32,
         download: None,
         message_hz,
-        length: 12 * SECOND,
+        length: 20 * SECOND,
         ..load.clone()
     };
     let lossy_load = Scenario { path: Path { loss_percent: 1.0, ..path }, ..load.clone() };
