@@ -3,10 +3,13 @@
 //! Most contexts see only a few values, so a context is a sorted list in two vectors, searched and
 //! changed without a loop. One that outgrows its list moves its weights to a [`Table`].
 
+use std::hint::select_unpredictable;
+
 use wide::{CmpGt, i16x8};
 
 use super::interval::Share;
-use super::table::{Table, halve_running_sums};
+use super::lanes::{halved_weights, lanes_up, running_sums};
+use super::table::Table;
 
 /// What a value gains each time it is seen.
 const VALUE_STEP: u16 = 2;
@@ -84,7 +87,7 @@ impl Context {
         usize::try_from(self.values[0]).ok()
     }
 
-    /// The value that [`count_at`](Self::count_at) last found, if it is heavy enough to bet on.
+    /// A value that [`count_at`](Self::count_at) has found lately, if it is heavy enough to bet on.
     #[inline(always)]
     pub fn favourite(&self, tables: &Tables) -> Option<(u8, Share)> {
         let (value, share) = match self.table() {
@@ -94,8 +97,12 @@ impl Context {
             }
             None => (self.values[self.favourite_lane()] as u8, self.listed_share(self.favourite_lane())),
         };
-        let is_heavy = share.weight >= LIGHTEST_FAVOURITE && share.weight * LONGEST_ODDS > self.total();
-        is_heavy.then_some((value, share))
+        self.is_heavy(share).then_some((value, share))
+    }
+
+    #[inline(always)]
+    fn is_heavy(&self, share: Share) -> bool {
+        (share.weight >= LIGHTEST_FAVOURITE) & (share.weight * LONGEST_ODDS > self.total())
     }
 
     /// Counts what [`favourite`](Self::favourite) gave.
@@ -156,7 +163,8 @@ impl Context {
         if let Some(index) = self.table() {
             let table = &mut tables.pool[index];
             let (value, share) = table.find(point as u16 - self.ends[0]);
-            self.values[FAVOURITE] = value.into();
+            self.values[FAVOURITE] =
+                select_unpredictable(self.is_heavy(share), value.into(), self.values[FAVOURITE]);
             return (value, self.count_in_table(value, share, table));
         }
         let from_value = self.end_vector().cmp_gt(i16x8::splat(point as i16));
@@ -184,15 +192,15 @@ impl Context {
 
     #[cold]
     fn halve_list(&mut self) {
-        halve_running_sums(&mut self.ends, 0);
+        self.set_ends(running_sums(halved_weights(self.end_vector(), 0, 0)));
     }
 
     #[inline(always)]
     fn insert(&mut self, value: u8, from_value: i16x8) {
         let (values, ends) = (i16x8::new(self.values), self.end_vector());
-        let moved_values = one_lane_up(values).max(i16x8::splat(value.into()));
+        let moved_values = lanes_up::<1>(values).max(i16x8::splat(value.into()));
         self.values = values.min(moved_values).to_array();
-        let moved_ends = one_lane_up(ends) + i16x8::splat(VALUE_STEP as i16);
+        let moved_ends = lanes_up::<1>(ends) + i16x8::splat(VALUE_STEP as i16);
         self.set_ends(from_value.blend(moved_ends, ends) + i16x8::splat(ESCAPE_STEP as i16));
     }
 
@@ -252,10 +260,4 @@ impl Tables {
 #[inline(always)]
 fn first_lane(mask: i16x8) -> usize {
     (mask.move_mask() | 1 << LANES).trailing_zeros() as usize % LANES
-}
-
-#[inline(always)]
-fn one_lane_up(lanes: i16x8) -> i16x8 {
-    let [a, b, c, d, e, f, g, _] = lanes.to_array();
-    i16x8::new([0, a, b, c, d, e, f, g])
 }

@@ -4,6 +4,8 @@
 const NARROWEST: u32 = 1 << 16;
 /// Two bounds that differ by less than this (as exclusive or) have the same first byte.
 const FIRST_BYTE: u32 = 1 << 24;
+/// An only value that weighs more than this settles a byte so seldom that a branch on it is predicted well.
+const NEARLY_CERTAIN: u32 = 30;
 
 /// A symbol's part of its context's total weight.
 #[derive(Clone, Copy)]
@@ -103,9 +105,12 @@ impl<'a> Encoder<'a> {
         self.shift_bytewise()
     }
 
-    /// As [`put`](Self::put), but faster for a symbol so likely that it seldom settles a byte.
+    /// As [`put`](Self::put), but faster for a context's only value.
     #[inline(always)]
-    pub fn put_likely(&mut self, share: Share, total: u32) -> Option<()> {
+    pub fn put_only(&mut self, share: Share, total: u32) -> Option<()> {
+        if share.weight <= NEARLY_CERTAIN {
+            return self.put(share, total);
+        }
         self.interval.narrow(share, self.interval.width / total);
         self.shift_bytewise()
     }
@@ -190,9 +195,12 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// As [`take`](Self::take), but faster for a symbol so likely that it seldom settles a byte.
+    /// As [`take`](Self::take), but faster for a context's only value.
     #[inline(always)]
-    pub fn take_likely(&mut self, share: Share) {
+    pub fn take_only(&mut self, share: Share) {
+        if share.weight <= NEARLY_CERTAIN {
+            return self.take(share);
+        }
         self.offset -= self.interval.narrow(share, self.unit);
         self.shift_bytewise();
     }

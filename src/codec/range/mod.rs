@@ -4,6 +4,7 @@
 
 mod context;
 mod interval;
+mod lanes;
 mod model;
 mod table;
 

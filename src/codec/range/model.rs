@@ -183,7 +183,7 @@ fn encode_in(context: &mut Context, value: u8, tables: &mut Tables, encoder: &mu
         return Some(false);
     }
     if context.only_value() == Some(value) {
-        encoder.put_likely(context.count_only(), total)?;
+        encoder.put_only(context.count_only(), total)?;
         return Some(true);
     }
     let share = context.count(value, tables);
@@ -213,13 +213,13 @@ fn decode_in(context: &mut Context, tables: &mut Tables, decoder: &mut Decoder) 
     }
     // A search waits for a division. A guess is a branch, which the processor runs ahead of.
     if let Some(value) = context.only_value() {
-        decoder.take_likely(context.count_only());
+        decoder.take_only(context.count_only());
         return Some(value);
     }
     if let Some((value, share)) = context.favourite(tables)
         && decoder.is_within(share)
     {
-        decoder.take_likely(share);
+        decoder.take(share);
         context.count_favourite(value, share, tables);
         return Some(value);
     }

@@ -3,9 +3,10 @@
 //! Finding a byte's share takes three loads, changing it four vector additions, and finding the
 //! byte at a point two vector comparisons. None of them branches.
 
-use wide::{CmpGt, i8x16, i16x16};
+use wide::{CmpGt, i8x16, i16x8, i16x16};
 
 use super::interval::Share;
+use super::lanes::{halved_weights, running_sums};
 
 const ROW: usize = 16;
 type Row = [u16; ROW];
@@ -89,23 +90,16 @@ impl Table {
         let mut sum = 0;
         for (start, ends) in self.row_starts.iter_mut().zip(&mut self.ends) {
             *start = sum;
-            if ends[ROW - 1] > floor * ROW as u16 {
-                halve_running_sums(ends, floor);
-            }
+            let [first, second] =
+                [0, ROW / 2].map(|at| i16x8::new(std::array::from_fn(|lane| ends[at + lane] as i16)));
+            let second = running_sums(halved_weights(second, first.to_array()[7], floor as i16));
+            let first = running_sums(halved_weights(first, 0, floor as i16));
+            let second = second + i16x8::splat(first.to_array()[7]);
+            let halves = [first, second].map(|half| half.to_array().map(i16::cast_unsigned));
+            ends.copy_from_slice(halves.as_flattened());
             sum += ends[ROW - 1];
         }
         sum
-    }
-}
-
-/// Given running sums of weights, halves what each weight has beyond `floor`, rounding up.
-#[inline(always)]
-pub fn halve_running_sums(ends: &mut [u16], floor: u16) {
-    let (mut previous, mut removed) = (0, 0);
-    for end in ends {
-        removed += (*end - previous - floor) / 2;
-        previous = *end;
-        *end -= removed;
     }
 }
 
