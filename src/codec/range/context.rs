@@ -204,7 +204,7 @@ impl Context {
         self.set_ends(from_value.blend(moved_ends, ends) + i16x8::splat(ESCAPE_STEP as i16));
     }
 
-    #[inline(never)]
+    #[cold]
     fn move_to_table(&mut self, tables: &mut Tables) {
         let table = &mut tables.pool[tables.used];
         *table = Table::uniform(0);

@@ -7,6 +7,10 @@ const FIRST_BYTE: u32 = 1 << 24;
 /// An only value that weighs more than this settles a byte so seldom that a branch on it is predicted well.
 const NEARLY_CERTAIN: u32 = 30;
 
+/// Marks a path as rare, so that the compiler keeps its registers for the others.
+#[cold]
+pub fn seldom() {}
+
 /// A symbol's part of its context's total weight.
 #[derive(Clone, Copy)]
 pub struct Share {
@@ -102,6 +106,7 @@ impl<'a> Encoder<'a> {
                 return Some(());
             }
         }
+        seldom();
         self.shift_bytewise()
     }
 
@@ -118,6 +123,7 @@ impl<'a> Encoder<'a> {
     #[inline(always)]
     fn shift_bytewise(&mut self) -> Option<()> {
         while self.interval.needs_shift() {
+            seldom();
             let byte = self.interval.shift_byte();
             self.write(byte)?;
         }
@@ -191,6 +197,7 @@ impl<'a> Decoder<'a> {
         let bits = self.interval.shift_settled();
         self.shift_in(bits);
         if self.interval.is_too_narrow() {
+            seldom();
             self.shift_bytewise();
         }
     }
@@ -208,6 +215,7 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     fn shift_bytewise(&mut self) {
         while self.interval.needs_shift() {
+            seldom();
             self.interval.shift_byte();
             self.shift_in(8);
         }
@@ -248,6 +256,7 @@ impl<'a> Input<'a> {
         if let Some(&[a, b, c, d]) = self.bytes.get(self.position..self.position + 4) {
             return u32::from_be_bytes([a, b, c, d]);
         }
+        seldom();
         let missing = (self.position + 4 - self.bytes.len()).min(4);
         (u64::from(self.tail) << (8 * missing)) as u32
     }

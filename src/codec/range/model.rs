@@ -4,7 +4,7 @@
 use std::hint::select_unpredictable;
 
 use super::context::{Context, Tables};
-use super::interval::{Decoder, Encoder, Share};
+use super::interval::{Decoder, Encoder, Share, seldom};
 use super::table::Table;
 
 /// The model starts afresh once it holds this many values, over all contexts and the root.
@@ -34,6 +34,9 @@ pub struct Memory {
     /// Where in `pairs` the context of two bytes is. Set when the second first follows the first.
     pair_index: [[u16; 256]; NOTHING + 1],
     tables: Tables,
+    pairs_used: usize,
+    root_total: u32,
+    entries_left: isize,
 }
 
 impl Memory {
@@ -43,6 +46,9 @@ impl Memory {
         pairs: [Context::ZEROED; MOST_PAIRS],
         pair_index: [[0; 256]; NOTHING + 1],
         tables: Tables::ZEROED,
+        pairs_used: 0,
+        root_total: 0,
+        entries_left: 0,
     };
 }
 
@@ -58,15 +64,12 @@ pub struct Model<'a> {
     memory: &'a mut Memory,
     last: usize,
     pair: usize,
-    pairs_used: usize,
-    root_total: u32,
-    entries_left: isize,
 }
 
 impl<'a> Model<'a> {
     #[inline(always)]
     pub fn new(memory: &'a mut Memory) -> Self {
-        let mut model = Self { memory, last: 0, pair: 0, pairs_used: 0, root_total: 0, entries_left: 0 };
+        let mut model = Self { memory, last: 0, pair: 0 };
         model.restart();
         model
     }
@@ -77,10 +80,10 @@ impl<'a> Model<'a> {
         self.memory.singles[NOTHING] = Context::EMPTY;
         self.memory.pairs[0] = Context::EMPTY;
         self.memory.tables.clear();
-        (self.last, self.pair, self.pairs_used) = (NOTHING, 0, 1);
-        self.root_total = END + 256 * u32::from(ROOT_FLOOR);
+        (self.last, self.pair, self.memory.pairs_used) = (NOTHING, 0, 1);
+        self.memory.root_total = END + 256 * u32::from(ROOT_FLOOR);
         // The first two bytes lack three contexts between them. Empty ones stand in, free of charge.
-        self.entries_left = MOST_ENTRIES as isize + 3;
+        self.memory.entries_left = MOST_ENTRIES as isize + 3;
     }
 
     #[inline(always)]
@@ -96,7 +99,7 @@ impl<'a> Model<'a> {
             return Some(());
         }
         let share = self.memory.root.share(value);
-        encoder.put(share.after(END), self.root_total)?;
+        encoder.put(share.after(END), self.memory.root_total)?;
         self.follow_new_pair(value, share);
         Some(())
     }
@@ -119,11 +122,11 @@ impl<'a> Model<'a> {
             self.charge(1);
             return Decoded::Byte(value);
         }
-        decoder.divide(self.root_total);
+        decoder.divide(self.memory.root_total);
         if decoder.is_below(END) {
             return Decoded::End;
         }
-        if !decoder.is_below(self.root_total) {
+        if !decoder.is_below(self.memory.root_total) {
             return Decoded::Damaged;
         }
         let point = decoder.point() - END;
@@ -151,14 +154,14 @@ impl<'a> Model<'a> {
     fn follow_new_pair(&mut self, value: u8, share: Share) {
         let Memory { root, singles, pairs, pair_index, .. } = self.memory;
         root.add(value, ROOT_STEP);
-        self.root_total += u32::from(ROOT_STEP);
+        self.memory.root_total += u32::from(ROOT_STEP);
         if share.weight > ROOT_HEAVIEST {
-            self.root_total = END + u32::from(root.halve(ROOT_FLOOR));
+            self.memory.root_total = END + u32::from(root.halve(ROOT_FLOOR));
         }
         let unseen = share.weight == ROOT_FLOOR.into();
         singles[select_unpredictable(unseen, value.into(), NOTHING + 1)] = Context::EMPTY;
-        self.pair = self.pairs_used;
-        self.pairs_used += 1;
+        self.pair = self.memory.pairs_used;
+        self.memory.pairs_used += 1;
         pairs[self.pair] = Context::EMPTY;
         pair_index[self.last][usize::from(value)] = self.pair as u16;
         self.last = value.into();
@@ -167,8 +170,9 @@ impl<'a> Model<'a> {
 
     #[inline(always)]
     fn charge(&mut self, entries: isize) {
-        self.entries_left -= entries;
-        if self.entries_left <= 0 {
+        self.memory.entries_left -= entries;
+        if self.memory.entries_left <= 0 {
+            seldom();
             self.restart();
         }
     }
