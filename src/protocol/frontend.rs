@@ -42,10 +42,10 @@ pub trait Incoming: Sized {
 }
 
 /// A sent packet that the engine has finished with.
+#[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "the Rust interface only drops it"))]
 pub struct Released<P> {
     pub packet: P,
     /// Whether it went out or was acknowledged, as opposed to being discarded.
-    #[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "only C programs are told"))]
     pub sent: bool,
 }
 
