@@ -4,22 +4,22 @@
 enum { DATA = 1234, FIRST_DATA = 99 };
 
 /* The end whose first slot is in the state under test, and the other one. */
-static Node *near;
-static Node *far;
+static Node *local;
+static Node *remote;
 
-static ENetPeer *near_peer(void) {
-    return &near->host->peers[0];
+static ENetPeer *local_peer(void) {
+    return &local->host->peers[0];
 }
 
 static void reach_handshake_state(ENetPeerState state) {
     bool is_caller =
         state == ENET_PEER_STATE_CONNECTING || state == ENET_PEER_STATE_CONNECTION_SUCCEEDED;
-    near = is_caller ? &client : &server;
-    far = is_caller ? &server : &client;
-    near->hoards_events = true;
+    local = is_caller ? &client : &server;
+    remote = is_caller ? &server : &client;
+    local->hoards_events = true;
     start_connect(&client, &server);
-    WAIT_FOR(near_peer()->state == state);
-    near->hoards_events = false;
+    WAIT_FOR(local_peer()->state == state);
+    local->hoards_events = false;
 }
 
 static int ENET_CALLBACK interrupt_at_marker(ENetHost *host, ENetEvent *event) {
@@ -31,22 +31,22 @@ static int ENET_CALLBACK interrupt_at_marker(ENetHost *host, ENetEvent *event) {
  * to end the service call in between. A library may already have gone on to ZOMBIE. */
 static void reach_acknowledging_disconnect(void) {
     static Script stranger;
-    script_open(&stranger, near);
-    far->enet->peer_disconnect(far->peer, FIRST_DATA);
-    far->enet->host_flush(far->host);
+    script_open(&stranger, local);
+    remote->enet->peer_disconnect(remote->peer, FIRST_DATA);
+    remote->enet->host_flush(remote->host);
     pass_time(20);
     script_send_bytes(&stranger, "!", 1);
-    near->host->intercept = interrupt_at_marker;
-    CHECK_EQUAL(near->enet->host_service(near->host, NULL, 0), -1);
-    CHECK_RANGE(near_peer()->state, ENET_PEER_STATE_ACKNOWLEDGING_DISCONNECT, ENET_PEER_STATE_ZOMBIE);
+    local->host->intercept = interrupt_at_marker;
+    CHECK_EQUAL(local->enet->host_service(local->host, NULL, 0), -1);
+    CHECK_RANGE(local_peer()->state, ENET_PEER_STATE_ACKNOWLEDGING_DISCONNECT, ENET_PEER_STATE_ZOMBIE);
 }
 
 static void reach(ENetPeerState state) {
     close_all();
     open_pair();
     set_round_trip(20);
-    near = &server;
-    far = &client;
+    local = &server;
+    remote = &client;
     if (state == ENET_PEER_STATE_DISCONNECTED) {
         return;
     }
@@ -60,17 +60,17 @@ static void reach(ENetPeerState state) {
         return;
     }
     if (state == ENET_PEER_STATE_DISCONNECT_LATER) {
-        send_message(near, 0, RELIABLE, 20, 0);
-        near->enet->peer_disconnect_later(near->peer, FIRST_DATA);
+        send_message(local, 0, RELIABLE, 20, 0);
+        local->enet->peer_disconnect_later(local->peer, FIRST_DATA);
     } else if (state == ENET_PEER_STATE_DISCONNECTING) {
-        near->enet->peer_disconnect(near->peer, FIRST_DATA);
+        local->enet->peer_disconnect(local->peer, FIRST_DATA);
     } else if (state == ENET_PEER_STATE_ZOMBIE) {
-        far->enet->peer_disconnect(far->peer, FIRST_DATA);
-        near->hoards_events = true;
-        WAIT_FOR(near_peer()->state == state);
-        near->hoards_events = false;
+        remote->enet->peer_disconnect(remote->peer, FIRST_DATA);
+        local->hoards_events = true;
+        WAIT_FOR(local_peer()->state == state);
+        local->hoards_events = false;
     }
-    CHECK_EQUAL(near_peer()->state, state);
+    CHECK_EQUAL(local_peer()->state, state);
 }
 
 enum { UNCHANGED = -1, NO_EVENT = -1, ANY = -2 };
@@ -78,8 +78,8 @@ enum { UNCHANGED = -1, NO_EVENT = -1, ANY = -2 };
 /* What follows a call: the state at once, and the data of each end's disconnect event. */
 typedef struct Outcome {
     int state;
-    int near_event;
-    int far_event;
+    int local_event;
+    int remote_event;
 } Outcome;
 
 static void check_event(const Node *node, int expected) {
@@ -94,15 +94,15 @@ static void check_outcomes(void (*leave)(ENetPeer *, uint32_t), const Outcome *o
     for (int state = 0; state <= ENET_PEER_STATE_ZOMBIE; state++) {
         during("state %d", state);
         reach((ENetPeerState)state);
-        int before = (int)near_peer()->state;
-        leave(near_peer(), DATA);
-        CHECK_EQUAL(near_peer()->state,
+        int before = (int)local_peer()->state;
+        leave(local_peer(), DATA);
+        CHECK_EQUAL(local_peer()->state,
                     outcomes[state].state == UNCHANGED ? before : outcomes[state].state);
         run_for(300);
-        CHECK_EQUAL(near_peer()->state, ENET_PEER_STATE_DISCONNECTED);
-        CHECK_EQUAL(near->host->connectedPeers, 0);
-        check_event(near, outcomes[state].near_event);
-        check_event(far, outcomes[state].far_event);
+        CHECK_EQUAL(local_peer()->state, ENET_PEER_STATE_DISCONNECTED);
+        CHECK_EQUAL(local->host->connectedPeers, 0);
+        check_event(local, outcomes[state].local_event);
+        check_event(remote, outcomes[state].remote_event);
     }
 }
 
@@ -122,7 +122,7 @@ static Outcome of_disconnect[] = {
 };
 
 static void disconnect(ENetPeer *peer, uint32_t data) {
-    near->enet->peer_disconnect(peer, data);
+    local->enet->peer_disconnect(peer, data);
 }
 
 SCENARIO(disconnect_works_in_every_state, SIMULATED) {
@@ -131,9 +131,9 @@ SCENARIO(disconnect_works_in_every_state, SIMULATED) {
 
 static void disconnect_later(ENetPeer *peer, uint32_t data) {
     if (peer->state == ENET_PEER_STATE_CONNECTED) {
-        send_message(near, 0, RELIABLE, 20, 0);
+        send_message(local, 0, RELIABLE, 20, 0);
     }
-    near->enet->peer_disconnect_later(peer, data);
+    local->enet->peer_disconnect_later(peer, data);
 }
 
 SCENARIO(disconnect_later_works_in_every_state, SIMULATED) {
@@ -143,7 +143,7 @@ SCENARIO(disconnect_later_works_in_every_state, SIMULATED) {
 }
 
 static void disconnect_now(ENetPeer *peer, uint32_t data) {
-    near->enet->peer_disconnect_now(peer, data);
+    local->enet->peer_disconnect_now(peer, data);
 }
 
 SCENARIO(disconnect_now_works_in_every_state, SIMULATED) {
@@ -164,14 +164,14 @@ SCENARIO(disconnect_now_works_in_every_state, SIMULATED) {
 
 static void reset(ENetPeer *peer, uint32_t data) {
     (void)data;
-    near->enet->peer_reset(peer);
+    local->enet->peer_reset(peer);
 }
 
 SCENARIO(reset_works_in_every_state, SIMULATED) {
     Outcome outcomes[ENET_PEER_STATE_ZOMBIE + 1];
     for (size_t state = 0; state < COUNT(outcomes); state++) {
-        bool far_has_left = state >= ENET_PEER_STATE_ACKNOWLEDGING_DISCONNECT;
-        outcomes[state] = (Outcome){FREE, NO_EVENT, far_has_left ? ANY : NO_EVENT};
+        bool remote_has_left = state >= ENET_PEER_STATE_ACKNOWLEDGING_DISCONNECT;
+        outcomes[state] = (Outcome){FREE, NO_EVENT, remote_has_left ? ANY : NO_EVENT};
     }
     check_outcomes(reset, outcomes);
 }
@@ -180,12 +180,12 @@ SCENARIO(only_a_connected_peer_accepts_a_packet, SIMULATED) {
     for (int state = 0; state <= ENET_PEER_STATE_ZOMBIE; state++) {
         during("state %d", state);
         reach((ENetPeerState)state);
-        ENetPacket *packet = make_packet(near, RELIABLE, 20, 0);
-        int result = near->enet->peer_send(near_peer(), 0, packet);
+        ENetPacket *packet = make_packet(local, RELIABLE, 20, 0);
+        int result = local->enet->peer_send(local_peer(), 0, packet);
         CHECK_EQUAL(result, state == ENET_PEER_STATE_CONNECTED ? 0 : -1);
         if (result < 0) {
             CHECK_EQUAL(packet->referenceCount, 0);
-            near->enet->packet_destroy(packet);
+            local->enet->packet_destroy(packet);
         }
     }
 }
@@ -198,7 +198,7 @@ SCENARIO(a_client_that_leaves_before_its_connect_is_collected_gives_both_events_
     run_for(100);
     server.hoards_events = false;
     service(&server);
-    CHECK_EQUAL(near_peer()->state, ENET_PEER_STATE_DISCONNECTED);
+    CHECK_EQUAL(local_peer()->state, ENET_PEER_STATE_DISCONNECTED);
     CHECK_EQUAL(server.connects, server.enet->is_ours);
     CHECK_EQUAL(server.disconnects, server.connects);
 }
