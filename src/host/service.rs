@@ -196,9 +196,11 @@ impl<F: Interface, T: Transport> Station<F, T> {
         if backlog == Backlog::More && reads_left > 0 {
             return Stage::Read;
         }
-        self.unfinished_passes += 1;
-        if backlog == Backlog::Drained || self.unfinished_passes >= MOST_UNFINISHED_PASSES {
-            self.unfinished_passes = 0;
+        self.unfinished_passes = match backlog {
+            Backlog::Drained => 0,
+            Backlog::More => self.unfinished_passes % MOST_UNFINISHED_PASSES + 1,
+        };
+        if matches!(self.unfinished_passes, 0 | MOST_UNFINISHED_PASSES) {
             self.attended = self.engine.now();
             self.engine.judge();
         }

@@ -29,7 +29,7 @@ pub struct Station<F: Interface, T> {
     pub(super) attended: Time,
     /// How long the datagrams in the inbox may have waited for the program.
     pub(super) unattended: u64,
-    /// Passes in a row that left datagrams unread.
+    /// Passes in a row that left datagrams unread, counted anew whenever losses have been judged.
     pub(super) unfinished_passes: u32,
     stalled_since: Option<Time>,
 }
@@ -72,8 +72,9 @@ impl<F: Interface, T: Transport> Station<F, T> {
     /// As [`deadline`](Self::deadline), from now and counting events to collect. `None` if there is no need.
     pub fn time_until_service(&mut self) -> Option<std::time::Duration> {
         self.read_clock();
-        let deadline =
-            if self.engine.peers_with_events().next().is_some() { Time::ZERO } else { self.deadline() };
+        // An edge-triggered loop is not told again of datagrams that were left unread.
+        let has_work = self.unfinished_passes > 0 || self.engine.peers_with_events().next().is_some();
+        let deadline = if has_work { Time::ZERO } else { self.deadline() };
         (deadline != Time::NEVER).then(|| deadline.since(self.engine.now()))
     }
 
