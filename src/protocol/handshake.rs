@@ -60,8 +60,14 @@ impl<F: Frontend> Engine<F> {
         Ok(slot)
     }
 
-    /// Answers a call, unless it is malformed, known already, or finds no place.
-    pub(super) fn answer(&mut self, arrival: &Arrival, offer: &Handshake, data: u32) -> Option<()> {
+    /// Answers a call that came in `length` bytes, unless it is malformed, known already, or finds no place.
+    pub(super) fn answer(
+        &mut self,
+        arrival: &Arrival,
+        offer: &Handshake,
+        data: u32,
+        length: usize,
+    ) -> Option<()> {
         let settings = self.frontend.settings();
         let channels = channel_count(offer).filter(|_| offer.peer < NO_PEER)?;
         let channels = settings.channel_limit.clamp(1, channels.into()) as u8;
@@ -80,6 +86,7 @@ impl<F: Frontend> Engine<F> {
         let phase = Phase::Answering { since: self.now };
         let mut connection = Connection::new(self.now, phase, offer.connect_id, channels, settings.bandwidth);
         (connection.remote_slot, connection.local, connection.event_data) = (offer.peer, arrival.local, data);
+        (connection.totals.datagrams_received, connection.totals.bytes_received) = (1, length as u64);
         self.occupy(slot, connection, arrival.remote);
         self.list(slot, arrival.remote);
         self.unconfirmed.push_back((self.now, slot as u16));

@@ -76,7 +76,7 @@ impl<F: Frontend> Engine<F> {
             Target::Departed(slot) => self.take_from_departed(slot, arrival, commands),
             Target::Host => {
                 if let Some(Command { body: Body::Connect { offer, data }, .. }) = first_command(commands) {
-                    self.answer(arrival, &offer, data);
+                    self.answer(arrival, &offer, data, length);
                 }
             }
         }
