@@ -6,15 +6,12 @@ use std::net::SocketAddr;
 use std::sync::Once;
 
 use super::{Interface, Station};
-use crate::net::Transport;
+use crate::net::{Setting, Transport};
 use crate::protocol::{DisconnectReason, Slot};
 
 /// Whether the environment asks for the log.
 pub fn is_wanted() -> bool {
-    std::env::var_os("ENET_LOG").is_some_and(|setting| {
-        let setting = setting.to_string_lossy();
-        !["", "0", "off", "no", "false"].iter().any(|word| setting.trim().eq_ignore_ascii_case(word))
-    })
+    matches!(Setting::of("ENET_LOG"), Setting::Other(_))
 }
 
 /// Writes one line to standard error in one piece, so that threads do not mix theirs.
@@ -32,9 +29,10 @@ impl<F: Interface, T: Transport> Station<F, T> {
                 line(format_args!("version {}, in place of ENet 1.3.18", env!("CARGO_PKG_VERSION")))
             });
             line(format_args!(
-                "host {}: {} slots, {}",
+                "host {}: {} slot{}, {}",
                 self.name(),
                 self.engine.slots(),
+                if self.engine.slots() == 1 { "" } else { "s" },
                 describe(&self.transport)
             ));
         }

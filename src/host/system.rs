@@ -1,11 +1,11 @@
 //! The transport that hosts get by default.
 
+use std::io;
 use std::net::SocketAddr;
-use std::{env, io};
 
 use crate::Time;
 use crate::net::sim::{Conditions, Impaired};
-use crate::net::{Backlog, Inbox, Nudge, Outbox, Transport, UdpTransport};
+use crate::net::{Backlog, Inbox, Nudge, Outbox, Setting, Transport, UdpTransport};
 
 /// A UDP socket, impaired if the environment has `ENET_SIMULATE`.
 #[derive(Debug)]
@@ -29,11 +29,9 @@ macro_rules! on_link {
 impl SystemTransport {
     /// Wraps `socket` as the environment asks. The error is one line that names what was not understood.
     pub(crate) fn from_environment(socket: UdpTransport) -> Result<Self, String> {
-        let setting = env::var_os("ENET_SIMULATE").unwrap_or_default();
-        let setting = setting.to_string_lossy();
-        if setting.trim().is_empty() {
+        let Setting::Other(setting) = Setting::of("ENET_SIMULATE") else {
             return Ok(Self(Link::Plain(socket)));
-        }
+        };
         let conditions: Conditions = setting.parse().map_err(|error| format!("ENET_SIMULATE: {error}"))?;
         let seed = getrandom::u64().map_err(|error| format!("ENET_SIMULATE: no random seed: {error}"))?;
         Ok(Self(Link::Impaired(Box::new(Impaired::new(socket, conditions, seed)))))

@@ -1,6 +1,7 @@
 //! Transports, the clock and name lookup.
 
 pub mod clock;
+mod environment;
 mod inbox;
 mod lookup;
 mod outbox;
@@ -8,6 +9,7 @@ pub mod sim;
 mod transport;
 mod udp;
 
+pub(crate) use environment::Setting;
 pub use inbox::Inbox;
 pub use lookup::lookup;
 pub use outbox::{Outbox, Run};

@@ -10,7 +10,7 @@ use socket2::SockAddr;
 use super::control::{Control, Kind};
 use super::endpoint::{Endpoint, SLOT, Setback, route_of};
 use super::system::{self, Envelope, checked};
-use crate::net::{Backlog, Inbox, Outbox, Run};
+use crate::net::{Backlog, Inbox, Outbox, Run, Setting};
 
 const UDP_SEGMENT: Kind = (libc::SOL_UDP, libc::UDP_SEGMENT);
 const UDP_GRO: Kind = (libc::SOL_UDP, libc::UDP_GRO);
@@ -42,9 +42,7 @@ pub struct Batcher {
 
 impl Batcher {
     pub fn unless_turned_off() -> Option<Self> {
-        let setting = std::env::var("ENET_OFFLOAD").unwrap_or_default();
-        let off = ["0", "off", "no", "false"].iter().any(|word| setting.trim().eq_ignore_ascii_case(word));
-        (!off).then(Self::default)
+        (Setting::of("ENET_OFFLOAD") != Setting::Off).then(Self::default)
     }
 
     /// A kernel without `UDP_SEGMENT` ignores the control message, and would send a run as one datagram.

@@ -1,0 +1,23 @@
+//! Settings from the environment, as people type them.
+
+/// What an environment variable says.
+#[derive(PartialEq, Eq)]
+pub enum Setting {
+    /// It is missing or blank.
+    Unset,
+    Off,
+    Other(String),
+}
+
+impl Setting {
+    pub fn of(name: &str) -> Self {
+        let text = std::env::var_os(name).unwrap_or_default();
+        match text.to_string_lossy().trim() {
+            "" => Self::Unset,
+            text if ["0", "off", "no", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) => {
+                Self::Off
+            }
+            text => Self::Other(text.into()),
+        }
+    }
+}
