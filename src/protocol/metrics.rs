@@ -90,7 +90,7 @@ impl Metrics {
         self.timeout_maximum = or_default(maximum, 30_000);
     }
 
-    pub(super) fn throttle_settings(&self) -> ThrottleSettings {
+    pub fn throttle_settings(&self) -> ThrottleSettings {
         ThrottleSettings {
             interval: self.throttle_interval,
             acceleration: self.throttle_acceleration,

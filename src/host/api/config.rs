@@ -14,11 +14,12 @@ pub struct Config {
     /// The most channels that a caller is granted: 1 to 255, the default.
     pub channel_limit: usize,
     /// Limits that narrow the reliable window and drop unreliable packets. They turn congestion control off,
-    /// so leave them at zero unless a program needs them.
+    /// so leave them at zero unless a program needs them. As in ENet, the incoming limit is shared only among
+    /// peers that have an outgoing limit.
     pub bandwidth: Bandwidth,
     /// The longest datagram: 576 to 4,096 bytes. The default is 1,392.
     pub mtu: u32,
-    /// The most connections accepted from one IP address.
+    /// The most connections accepted from one IP address. With 0, the host takes no calls at all.
     pub peers_per_address: usize,
     /// The longest packet that is sent or taken. The default is 32 MiB.
     pub maximum_packet_size: usize,

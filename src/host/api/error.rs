@@ -66,6 +66,9 @@ impl fmt::Display for Error {
             }
             Self::Io(source) => write!(formatter, "the network failed: {source}"),
             Self::Environment(message) => formatter.write_str(message),
+            Self::OutOfRange { name, value, allowed } if *allowed.end() == usize::MAX => {
+                write!(formatter, "{name} is {value}, but must be at least {}", allowed.start())
+            }
             Self::OutOfRange { name, value, allowed } => {
                 write!(
                     formatter,

@@ -1,6 +1,6 @@
 //! A socket with its peers.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{fmt, io};
@@ -72,7 +72,7 @@ impl<T: Transport> Host<T> {
     }
 
     /// Calls `address`, asking for `channels` channels. The remote's connect event gets `data`; ours, or a
-    /// disconnect event, tells how it went.
+    /// disconnect event, tells how it went. `0.0.0.0` and `[::]` mean this machine.
     ///
     /// # Errors
     /// [`Error::NoFreeSlot`], [`Error::WrongFamily`] or [`Error::OutOfRange`].
@@ -94,15 +94,12 @@ impl<T: Transport> Host<T> {
     /// [`Error::Lookup`], or as for [`connect`](Self::connect).
     pub fn connect_by_name(&mut self, target: &str, channels: usize, data: u32) -> Result<PeerId, Error> {
         let addresses = net::lookup(target).map_err(Error::Lookup)?;
-        let best = addresses
-            .into_iter()
-            .min_by_key(|&address| (self.reachable(address).is_err(), address.is_ipv6()));
-        let address =
-            best.ok_or_else(|| Error::Lookup(io::Error::other(format!("{target:?} has no address"))))?;
-        self.connect(address, channels, data)
+        let rank = |address: &&SocketAddr| (self.reachable(**address).is_err(), address.is_ipv6());
+        self.connect(*addresses.iter().min_by_key(rank).expect("a lookup gives an address"), channels, data)
     }
 
     /// Sends, receives and keeps the timers until there is an event, for at most `timeout`.
+    /// [`Duration::MAX`] waits for ever.
     ///
     /// # Errors
     /// [`Error::Io`], only if the transport itself is broken.
@@ -138,6 +135,8 @@ impl<T: Transport> Host<T> {
 
     /// How long an outside event loop may wait for the socket to become readable before it calls
     /// [`service`](Self::service) again. `None` means for ever. Ask again after any other call.
+    ///
+    /// It is zero while datagrams may be left unread, so an edge-triggered loop works too.
     pub fn next_timeout(&mut self) -> Option<Duration> {
         self.station.time_until_service()
     }
@@ -163,11 +162,12 @@ impl<T: Transport> Host<T> {
         Ok(Peer { station: &mut self.station, slot })
     }
 
-    /// The connected peers, by slot.
-    pub fn peers(&self) -> impl Iterator<Item = PeerId> {
+    /// The peers that are connected now, by slot. The host is free for other calls while they are visited.
+    pub fn peers(&self) -> impl ExactSizeIterator<Item = PeerId> + use<T> {
         let engine = &self.station.engine;
         let slots = std::iter::successors(engine.used_slot_from(0), |slot| engine.used_slot_from(slot + 1));
-        slots.filter(|&slot| engine.state(slot) == PeerState::Connected).map(|slot| self.id_of(slot))
+        let connected = slots.filter(|&slot| engine.state(slot) == PeerState::Connected);
+        connected.map(|slot| self.id_of(slot)).collect::<Vec<_>>().into_iter()
     }
 
     /// Short for [`peer`](Self::peer) and [`Peer::send`].
@@ -280,7 +280,11 @@ impl<T: Transport> Host<T> {
 
     /// `address` as answers from it will show it, if this host's socket can reach it.
     fn reachable(&self, mut address: SocketAddr) -> Result<SocketAddr, Error> {
-        address.set_ip(address.ip().to_canonical());
+        address.set_ip(match address.ip().to_canonical() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+            specified => specified,
+        });
         let local = self.local_address()?.ip();
         let is_reachable = local.is_ipv4() == address.is_ipv4() || local == Ipv6Addr::UNSPECIFIED;
         if is_reachable { Ok(address) } else { Err(Error::WrongFamily(address)) }
@@ -324,7 +328,7 @@ impl<T: Transport> fmt::Debug for Host<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut host = formatter.debug_struct("Host");
         host.field("address", &self.local_address().ok())
-            .field("connected", &self.peers().count())
+            .field("connected", &self.peers().len())
             .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! The safe Rust interface.
 
 mod config;
+mod descriptor;
 mod error;
 mod event;
 mod frontend;

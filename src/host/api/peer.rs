@@ -10,7 +10,7 @@ use super::Error;
 use super::frontend::Program;
 use crate::host::{Station, SystemTransport};
 use crate::net::Transport;
-use crate::protocol::{Frontend, SendError, Slot};
+use crate::protocol::{Frontend, Metrics, SendError, Slot};
 use crate::{ChannelStatistics, Delivery, PeerState, Statistics, ThrottleSettings};
 
 /// Names one connection of one host. Once that has ended, the handle names nothing, ever again.
@@ -42,12 +42,19 @@ pub struct Timeouts {
 
 impl Default for Timeouts {
     fn default() -> Self {
-        let metrics = crate::protocol::Metrics::new(0);
+        let metrics = Metrics::new(0);
         Self {
             limit: metrics.timeout_limit,
             minimum: Duration::from_millis(metrics.timeout_minimum.into()),
             maximum: Duration::from_millis(metrics.timeout_maximum.into()),
         }
+    }
+}
+
+impl Default for ThrottleSettings {
+    /// ENet's: an interval of 5 s, and steps of 2 in both directions.
+    fn default() -> Self {
+        Metrics::new(0).throttle_settings()
     }
 }
 

@@ -1,0 +1,9 @@
+//! The Rust API, as a program sees it.
+
+mod connections;
+mod delivery;
+mod errors;
+mod hooks;
+mod loopback;
+mod pair;
+mod settings;
