@@ -27,6 +27,11 @@ pub fn our_static_library() -> PathBuf {
     existing(our_dir().join("libenet.a"), "run `make`")
 }
 
+/// The Rust example `name`, which `cargo test --workspace` builds.
+pub fn rust_example(name: &str) -> PathBuf {
+    existing(Path::new(env!("TARGET_DIR")).join("debug/examples").join(name), "run `cargo build --examples`")
+}
+
 /// Stock's source tree. `c-tests/reference.flags` has the compiler flags for it.
 pub fn reference_source() -> PathBuf {
     env!("REFERENCE_SOURCE").into()

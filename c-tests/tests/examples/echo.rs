@@ -1,0 +1,36 @@
+//! `echo.c`, with stock or our library at each end.
+
+use std::path::Path;
+
+use enet_c_tests::paths;
+
+use crate::program::{Running, c_echo, finish};
+
+/// A server and its port.
+pub fn server(library: &Path) -> (Running, String) {
+    Running::serve(&mut c_echo(library, &["serve", "127.0.0.1", "0"]))
+}
+
+#[test]
+fn messages_come_back_in_each_pairing() {
+    let (libraries, long) = ([paths::our_library(), paths::reference_library()], "long".repeat(25_000));
+    for library in &libraries {
+        let (_server, port) = server(library);
+        for library in &libraries {
+            let mut client = c_echo(library, &["call", "localhost", &port, "one", "", &long, "%s ü\x1b[2J"]);
+            assert!(finish(&mut client, 0).0 == format!("one\n\n{long}\n%s ü?[2J\n"));
+        }
+    }
+}
+
+#[test]
+fn mistakes_are_reported() {
+    let (_server, port) = server(&paths::our_library());
+    for (arguments, complaint) in [
+        (&["serve", "127.0.0.1", &port][..], "port taken"),
+        (&["call", "127.0.0.1", "0"], "from 1 to 65535"),
+        (&["call"], "usage"),
+    ] {
+        assert!(finish(&mut c_echo(&paths::our_library(), arguments), 1).1.contains(complaint));
+    }
+}
