@@ -1,0 +1,29 @@
+//! Runs the tests of `enet/ext.h`, which are in `ext/ext.c`.
+
+use std::process::Command;
+
+use enet_c_tests::{compile, paths, run};
+
+#[test]
+fn the_additions_work_on_both_paths() {
+    let program = paths::scratch("ext").join("ext");
+    compile(
+        &program,
+        [
+            paths::root().join("c-tests/ext/ext.c").display().to_string(),
+            format!("-I{}", paths::our_include().display()),
+            format!("-I{}", paths::rig_include().display()),
+            format!("-Wl,--disable-new-dtags,-L{0},-rpath,{0}", paths::rig_dir().display()),
+            "-lenet_rig".into(),
+            paths::our_static_library().display().to_string(),
+            "-pthread".into(),
+        ],
+    );
+    let names = run(&mut Command::new(&program));
+    assert!(!names.is_empty());
+    for name in names.lines() {
+        for offload in ["1", "0"] {
+            run(Command::new(&program).arg(name).env("ENET_OFFLOAD", offload));
+        }
+    }
+}
