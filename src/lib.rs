@@ -28,6 +28,11 @@
 
 #![warn(missing_docs)]
 
+/// Runs the guide's code as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Guide;
+
 #[cfg(feature = "capi")]
 mod capi;
 pub mod codec;
