@@ -156,6 +156,9 @@ impl<F: Frontend> Engine<F> {
         }
         if let Phase::Answering { since } = before {
             self.forget_unconfirmed(since, slot);
+        } else {
+            // Programs see this ping in flight: a stock caller sends one with its confirmation.
+            self.queue_control(slot, Body::Ping);
         }
     }
 

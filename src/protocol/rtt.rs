@@ -53,6 +53,10 @@ impl RoundTrip {
         self.smoothed
     }
 
+    pub fn variation(&self) -> Micros {
+        self.variation
+    }
+
     /// The round trip to expect now: the average lags when the delay jumps.
     pub fn expected(&self) -> Micros {
         self.smoothed.max(self.latest.unwrap_or(0))

@@ -1,18 +1,21 @@
 //! Congestion control: a paced window that follows queueing delay and delivery rate.
 
 mod delay;
+mod gauge;
 mod pacer;
 mod window;
 
 use delay::Delay;
+use gauge::Interval;
 use pacer::Pacer;
-use window::{Interval, WindowControl};
+use window::WindowControl;
 
 use super::{MILLISECOND, Micros, SECOND};
 use crate::Time;
 
-/// A rise of the minimum delay that, together with loss, means congestion.
+/// A rise of the minimum delay that, together with loss, means congestion. Jitter raises it up to threefold.
 const CONGESTED_RISE: Micros = 15 * MILLISECOND;
+const FLOODED_RISE: Micros = 100 * MILLISECOND;
 /// How long a loss counts towards that, beside four round trips. Quiet peers report only twice a second.
 const LOSS_MEMORY: Micros = 2 * SECOND;
 /// An interval with fewer round trips than this lasts a whole round trip.
@@ -22,10 +25,12 @@ const LEAST_SAMPLES: u32 = 4;
 pub struct Feedback {
     pub now: Time,
     pub bytes: usize,
-    pub datagrams: u32,
+    /// Datagrams of which this is the first news: followers, and leaders.
+    pub datagrams: [u32; 2],
     /// The shortest in it.
     pub round_trip: Option<Micros>,
     pub smoothed: Micros,
+    pub variation: Micros,
     /// How long it may have waited for our own program.
     pub unattended: Micros,
     pub shows_loss: bool,
@@ -44,6 +49,7 @@ pub struct Congestion {
     is_holding_back: bool,
     /// The latest feedback's, which closes the interval once time has moved on.
     smoothed: Micros,
+    variation: Micros,
 }
 
 impl Congestion {
@@ -57,6 +63,7 @@ impl Congestion {
             loss_counts_until: Time::ZERO,
             is_holding_back: false,
             smoothed: 0,
+            variation: 0,
         }
     }
 
@@ -87,12 +94,18 @@ impl Congestion {
 
     /// Whether there is loss together with a risen minimum delay.
     pub fn is_congested(&self, now: Time) -> bool {
-        now < self.loss_counts_until && self.delay.rise() > CONGESTED_RISE
+        now < self.loss_counts_until
+            && self.delay.rise() > CONGESTED_RISE + (2 * self.variation).min(2 * CONGESTED_RISE)
+    }
+
+    /// Whether the delay has risen further than frames explain. A queue this deep need not have lost anything.
+    pub fn is_flooded(&self) -> bool {
+        self.delay.rise() > FLOODED_RISE
     }
 
     /// Whether reliable data fills the window, and the window can still shrink.
-    pub fn can_yield(&self) -> bool {
-        self.is_holding_back && !self.control.is_at_minimum()
+    pub fn can_yield(&self, datagram_size: usize) -> bool {
+        self.is_holding_back && self.window() > 2 * datagram_size
     }
 
     pub fn on_sent(&mut self, bytes: usize, is_holding_back: bool) {
@@ -101,8 +114,8 @@ impl Congestion {
         self.interval.was_limited |= is_holding_back;
     }
 
-    pub fn on_lost(&mut self, bytes: usize) {
-        self.interval.lost += bytes;
+    pub fn on_lost(&mut self, was_leader: bool) {
+        self.interval.fates[usize::from(was_leader)].lost += 1;
     }
 
     pub fn on_acknowledged(&mut self, feedback: &Feedback) {
@@ -112,23 +125,30 @@ impl Congestion {
             self.close_interval_if_due(self.burst.0, feedback.datagram_size);
             self.burst = (now, 0);
         }
-        self.burst.1 += feedback.datagrams;
+        let datagrams: u32 = feedback.datagrams.iter().sum();
+        self.burst.1 += datagrams;
+        self.variation = feedback.variation;
         self.smoothed = feedback.smoothed;
         if feedback.shows_loss {
             self.loss_counts_until = now.plus_micros(LOSS_MEMORY + 4 * feedback.smoothed);
         }
         let interval = &mut self.interval;
         interval.acknowledged += feedback.bytes;
+        interval
+            .fates
+            .iter_mut()
+            .zip(feedback.datagrams)
+            .for_each(|(fates, arrived)| fates.arrived += arrived);
         interval.largest_burst = interval.largest_burst.max(self.burst.1);
         interval.unattended = interval.unattended.max(feedback.unattended);
         if let Some(round_trip) = feedback.round_trip {
             self.delay.sample(now, round_trip, feedback.unattended);
             interval.least_round_trip = interval.least_round_trip.min(round_trip);
-            interval.samples += feedback.datagrams.max(1);
+            interval.samples += datagrams.max(1);
         }
         // A little above the window's own rate, so that the window and not the pacer is the limit.
         let rate = self.control.window() as u64 * SECOND / feedback.smoothed.max(1);
-        self.pacer.configure(rate + rate / self.control.pacing_margin(), interval.unattended);
+        self.pacer.configure(rate + rate / 8, interval.unattended);
     }
 
     fn has_room(&self, in_flight: usize, datagram_size: usize) -> bool {

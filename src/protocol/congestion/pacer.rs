@@ -47,6 +47,6 @@ impl Pacer {
     /// When the next datagram will be admitted.
     pub fn deadline(&self, datagram_size: usize) -> Time {
         let missing = (datagram_size as u64 * SECOND).saturating_sub(self.tokens);
-        self.refilled.plus_micros(missing.div_ceil(self.rate).max(1))
+        self.refilled.plus_micros(missing.div_ceil(self.rate).max(LEAST_BURST_TIME / 2))
     }
 }

@@ -5,7 +5,11 @@ use std::num::NonZeroU32;
 
 use super::stream::Sent;
 use crate::Time;
+use crate::protocol::Micros;
 use crate::protocol::trim::Trim;
+
+/// Longer than it takes to send one batch of a burst.
+const PAUSE: Micros = 500;
 
 /// Successive commands of one channel in one datagram.
 #[derive(Clone, Copy)]
@@ -23,6 +27,8 @@ pub struct Datagram {
     spans: u16,
     /// Whether an acknowledgement has echoed its stamp.
     pub arrived: bool,
+    /// Whether it was sent after a pause.
+    pub is_leader: bool,
 }
 
 #[derive(Default)]
@@ -33,6 +39,7 @@ pub struct Flight {
     first: u32,
     /// The one being filled.
     open: Datagram,
+    last_sent: Time,
     /// How many datagrams from the front were sent no later than one that is known to have arrived.
     overtaken: Option<NonZeroU32>,
     pub bytes: usize,
@@ -66,7 +73,8 @@ impl Flight {
     pub fn seal(&mut self, now: Time) -> usize {
         let datagram = std::mem::take(&mut self.open);
         if datagram.spans > 0 {
-            self.datagrams.push_back(Datagram { sent_at: now, ..datagram });
+            let is_leader = now.micros_since(std::mem::replace(&mut self.last_sent, now)) >= PAUSE;
+            self.datagrams.push_back(Datagram { sent_at: now, is_leader, ..datagram });
         }
         datagram.unresolved.into()
     }

@@ -17,6 +17,8 @@ const REORDER_EIGHTHS: std::ops::RangeInclusive<u8> = 1..=8;
 /// Real losses after which it narrows again by a step.
 const LOSSES_PER_NARROWING: u8 = 16;
 
+const FLOOD_BYTES: u32 = 16 << 10;
+
 pub struct Recovery {
     /// Probes since the last acknowledgement.
     pub probes: u32,
@@ -54,8 +56,8 @@ pub struct Acknowledged {
     rescued: u32,
     /// Commands that were declared lost, and then acknowledged for their first copy.
     spurious: u32,
-    /// Datagrams of which this is the first news.
-    datagrams: u32,
+    /// Datagrams of which this is the first news: followers, and leaders.
+    datagrams: [u32; 2],
     shortest: Micros,
     longest: Micros,
 }
@@ -66,7 +68,7 @@ impl Acknowledged {
         bytes: 0,
         rescued: 0,
         spurious: 0,
-        datagrams: 0,
+        datagrams: [0; 2],
         shortest: Micros::MAX,
         longest: 0,
     };
@@ -115,7 +117,7 @@ impl<P: Outgoing> Sender<P> {
             if Stamp::at(datagram.sent_at) == echoed {
                 if !std::mem::replace(&mut datagram.arrived, true) {
                     acknowledged.sample(now.micros_since(datagram.sent_at));
-                    acknowledged.datagrams += 1;
+                    acknowledged.datagrams[usize::from(datagram.is_leader)] += 1;
                     queues.flight.overtake(command.datagram);
                 }
                 return;
@@ -176,6 +178,7 @@ impl<P: Outgoing> Sender<P> {
             datagrams: acknowledged.datagrams,
             round_trip: has_sample.then_some(acknowledged.shortest),
             smoothed: self.round_trip.smoothed(),
+            variation: self.round_trip.variation(),
             unattended,
             shows_loss: acknowledged.rescued > 0,
             datagram_size: metrics.datagram_limit(),
@@ -185,7 +188,11 @@ impl<P: Outgoing> Sender<P> {
 
     /// Unreliable packets are dropped only for congestion that holding back reliable data cannot cure.
     fn step_throttle(&mut self, now: Time, metrics: &mut Metrics) {
-        if !self.congestion.is_congested(now) || self.congestion.can_yield() {
+        // A remote with slow frames shows the same delay, so there must be enough traffic to be the queue.
+        let is_flooding = self.congestion.is_flooded() && metrics.outgoing_data_total > FLOOD_BYTES;
+        if !(is_flooding || self.congestion.is_congested(now))
+            || self.congestion.can_yield(metrics.datagram_limit())
+        {
             metrics.open_throttle();
         } else if now.micros_since(self.recovery.last_throttle_step) >= self.round_trip.smoothed() / 4 {
             self.recovery.last_throttle_step = now;
@@ -220,10 +227,12 @@ impl<P: Outgoing> Sender<P> {
     pub fn detect_losses(&mut self, now: Time) {
         let mut bytes = 0;
         while self.loss_deadline() <= now {
+            if let Some(oldest) = self.queues.flight.oldest().filter(|oldest| !oldest.arrived) {
+                self.congestion.on_lost(oldest.is_leader);
+            }
             bytes += self.lose_oldest();
         }
         if bytes > 0 {
-            self.congestion.on_lost(bytes);
             let recovery = &mut self.recovery;
             recovery.losses_since_widening = (recovery.losses_since_widening + 1) % LOSSES_PER_NARROWING;
             if recovery.losses_since_widening == 0 {
