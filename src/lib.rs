@@ -26,7 +26,7 @@
 //! [`net::sim`] has an in-memory network and impairment for tests. With the default feature `capi`, the crate
 //! also exports libenet's C interface.
 
-#![warn(missing_docs)]
+#![cfg_attr(not(fuzzing), warn(missing_docs))]
 
 /// Runs the guide's code as tests.
 #[cfg(doctest)]
@@ -50,3 +50,11 @@ pub use host::{SystemTransport, Waker};
 pub use protocol::{ChannelStatistics, Delivery, DisconnectReason, PeerState, Statistics};
 pub use time::Time;
 pub use wire::{Bandwidth, ThrottleSettings};
+
+/// The private parts that the fuzz targets need.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::capi::exports as c;
+    pub use crate::wire::*;
+}

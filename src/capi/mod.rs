@@ -19,3 +19,13 @@ mod service;
 mod socket;
 mod time;
 mod view;
+
+/// cbindgen:ignore
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod exports {
+    pub use super::{
+        abi::*, codec::*, ext::*, host::*, internal::*, library::*, list::*, packet::*, peer::*, service::*,
+        time::*,
+    };
+}
