@@ -128,7 +128,8 @@ impl<F: Frontend> Engine<F> {
         }
     }
 
-    /// Tells each peer its max-min fair part of what we can take in, if that is news to it.
+    /// Tells each peer its max-min fair part of what we can take in, if that is news to it. The first time always
+    /// counts: only this command makes a peer fit its window to a limit that it set after connecting.
     fn share_incoming(&mut self) {
         let settings = self.frontend.settings();
         let limits = settings.bandwidth;
@@ -150,7 +151,7 @@ impl<F: Frontend> Engine<F> {
             let told = Bandwidth { incoming: own.min(share), ..limits };
             if let Some(connection) =
                 self.peers[slot].connection.as_deref_mut().filter(|connection| connection.is_open())
-                && std::mem::replace(&mut connection.told_bandwidth, told) != told
+                && connection.told_bandwidth.replace(told) != Some(told)
             {
                 self.queue_control(slot, Body::BandwidthLimit(told));
             }

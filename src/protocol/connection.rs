@@ -96,8 +96,8 @@ pub struct Connection<F: Frontend> {
     pub local: Option<IpAddr>,
     /// The remote's address when it was entered in the host's directory.
     pub listed_as: Option<SocketAddr>,
-    /// The limits that the remote was last told.
-    pub told_bandwidth: Bandwidth,
+    /// The limits that the remote was last told after the handshake.
+    pub told_bandwidth: Option<Bandwidth>,
     /// Whether throttle settings were made during the handshake, which the remote must hear of afterwards.
     pub throttle_untold: bool,
     /// The remote's newest control command, and those that last set its bandwidth and its throttle.
@@ -113,13 +113,7 @@ pub struct Connection<F: Frontend> {
 }
 
 impl<F: Frontend> Connection<F> {
-    pub fn new(
-        now: Time,
-        phase: Phase,
-        connect_id: u32,
-        channels: u8,
-        told_bandwidth: Bandwidth,
-    ) -> Box<Self> {
+    pub fn new(now: Time, phase: Phase, connect_id: u32, channels: u8) -> Box<Self> {
         Box::new(Self {
             phase,
             is_caller: matches!(phase, Phase::Calling(_)),
@@ -135,7 +129,7 @@ impl<F: Frontend> Connection<F> {
             closing_data: 0,
             local: None,
             listed_as: None,
-            told_bandwidth,
+            told_bandwidth: None,
             throttle_untold: false,
             // A lap ahead, so that numbers from before the first stay positive.
             control_seen: [1 << 16, 0, 0],

@@ -225,7 +225,6 @@ impl<F: Frontend> Engine<F> {
             connection.sender.discard(&mut self.released);
             self.connected -= usize::from(connection.counted.0);
             self.limited -= usize::from(connection.counted.1);
-            self.allocator.is_stale |= connection.was_established;
             if let Some(address) = connection.listed_as {
                 self.directory.remove(&(address, connection.connect_id, slot as u16));
             }

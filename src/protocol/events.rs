@@ -80,6 +80,7 @@ impl<F: Frontend> Engine<F> {
             return Some(Event::Connect { slot, data });
         }
         let Phase::Closed(reason) = connection.phase else { return None };
+        self.allocator.is_stale |= connection.was_established;
         Some(Event::Disconnect { slot, data: connection.closing_data, reason })
     }
 }

@@ -42,7 +42,7 @@ impl<F: Frontend> Engine<F> {
         let (settings, throttle) =
             (self.frontend.settings(), self.frontend.metrics(slot).throttle_settings());
         let phase = Phase::Calling(throttle);
-        self.occupy(slot, Connection::new(self.now, phase, connect_id, channels, settings.bandwidth), remote);
+        self.occupy(slot, Connection::new(self.now, phase, connect_id, channels), remote);
         let window = window_for(settings.bandwidth.outgoing, 0);
         self.frontend.metrics_mut(slot).window = window;
         let offer = Handshake {
@@ -84,7 +84,7 @@ impl<F: Frontend> Engine<F> {
         }
 
         let phase = Phase::Answering { since: self.now };
-        let mut connection = Connection::new(self.now, phase, offer.connect_id, channels, settings.bandwidth);
+        let mut connection = Connection::new(self.now, phase, offer.connect_id, channels);
         (connection.remote_slot, connection.local, connection.event_data) = (offer.peer, arrival.local, data);
         (connection.totals.datagrams_received, connection.totals.bytes_received) = (1, length as u64);
         self.occupy(slot, connection, arrival.remote);
