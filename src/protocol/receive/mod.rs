@@ -127,6 +127,7 @@ impl<I: Incoming> Receiver<I> {
         let start = start.filter(|&start| start >= channel.next()).ok_or(Refusal::Invalid)?;
         let is_next = start == channel.next();
         if !channel.reliable.contains_key(&start) {
+            let packet = Reassembly::new(fragment, is_next, credit)?;
             if !self.make_room(settings) {
                 if self.excused.is_some() || !self.unblocks(id, start, settings) {
                     return Err(Refusal::NoRoom);
@@ -134,8 +135,7 @@ impl<I: Incoming> Receiver<I> {
                 self.excused = Some(id);
             }
             self.waiting.hold(fragment.total as usize, 1);
-            let packet = Held::Unfinished(Box::new(Reassembly::new(fragment)));
-            self.channels[usize::from(id)].reliable.insert(start, packet);
+            self.channels[usize::from(id)].reliable.insert(start, Held::Unfinished(Box::new(packet)));
         }
 
         let (channel, waiting) = (&mut self.channels[usize::from(id)], &mut self.waiting);
@@ -171,7 +171,7 @@ impl<I: Incoming> Receiver<I> {
                 self.has_unfinished = true;
                 self.channels[usize::from(id)].start_unreliable(
                     place,
-                    Reassembly::new(fragment),
+                    Reassembly::new(fragment, false, credit)?,
                     &mut self.waiting,
                 )
             }

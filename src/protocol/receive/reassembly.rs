@@ -10,7 +10,13 @@ use crate::protocol::{Delivery, Incoming};
 use crate::wire::Fragment;
 
 const MAXIMUM_FRAGMENTS: u32 = 1 << 20;
-const CREDIT_PER_HOST: usize = 6 << 20;
+/// How far a host's credit may be drawn for packets, and for bookkeeping.
+const PACKET_CREDIT: usize = 6 << 20;
+const BOOKKEEPING_CREDIT: usize = PACKET_CREDIT + (1 << 20);
+/// What an unfinished packet costs beside its bytes.
+const BOOKKEEPING: usize = 640;
+/// A shorter fragment neither pays for that, nor is worth a large allocation.
+const SUBSTANTIAL: usize = 256;
 
 /// The memory that one host spends on packets of which less than half has arrived. It saves them a copy.
 #[derive(Default)]
@@ -19,8 +25,8 @@ pub struct Credit(Arc<AtomicUsize>);
 struct Loan(Arc<AtomicUsize>, usize);
 
 impl Credit {
-    fn lend(&self, bytes: usize) -> Option<Loan> {
-        (bytes <= CREDIT_PER_HOST - self.0.load(Relaxed)).then(|| {
+    fn lend(&self, bytes: usize, ceiling: usize) -> Option<Loan> {
+        (bytes <= ceiling.saturating_sub(self.0.load(Relaxed))).then(|| {
             self.0.fetch_add(bytes, Relaxed);
             Loan(Arc::clone(&self.0), bytes)
         })
@@ -53,25 +59,33 @@ pub struct Reassembly<I> {
     /// Those beyond a gap, by number.
     loose: BTreeMap<u32, Range<u32>>,
     packet: Option<I>,
+    /// The bytes that have arrived.
+    received: usize,
     loan: Option<Loan>,
-    /// Until there is a packet: the bytes in order of arrival, and where each run of them belongs.
+    _deposit: Option<Loan>,
+    /// What is not in the packet yet: the bytes in order of arrival, and where each run of them belongs.
     staged: Vec<u8>,
     runs: Vec<Range<u32>>,
 }
 
 impl<I: Incoming> Reassembly<I> {
-    /// Starts on the packet that `fragment` belongs to.
-    pub fn new(fragment: &Fragment<'_>) -> Self {
-        Self {
+    /// Starts on the packet that `fragment` belongs to. One that its channel waits for is never refused.
+    pub fn new(fragment: &Fragment<'_>, is_awaited: bool, credit: &Credit) -> Result<Self, Refusal> {
+        let needs_deposit = fragment.payload.len() < SUBSTANTIAL && !is_awaited;
+        let deposit =
+            needs_deposit.then(|| credit.lend(BOOKKEEPING, BOOKKEEPING_CREDIT).ok_or(Refusal::NoRoom));
+        Ok(Self {
             count: fragment.count,
             total: fragment.total,
             prefix: (0, 0),
             loose: BTreeMap::new(),
             packet: None,
+            received: 0,
             loan: None,
+            _deposit: deposit.transpose()?,
             staged: Vec::new(),
             runs: Vec::new(),
-        }
+        })
     }
 
     pub fn count(&self) -> u32 {
@@ -142,21 +156,27 @@ impl<I: Incoming> Reassembly<I> {
         delivery: Delivery,
         credit: &Credit,
     ) -> Result<(), Refusal> {
+        let received = self.received + bytes.len();
+        let earned = received >= self.total() / 2;
         if self.packet.is_none() {
-            let earned = self.staged.len() + bytes.len() >= self.total() / 2;
-            let loan = if earned { None } else { credit.lend(self.total()) };
+            let may_borrow = !earned && bytes.len() >= SUBSTANTIAL;
+            let loan = may_borrow.then(|| credit.lend(self.total(), PACKET_CREDIT)).flatten();
             if earned || loan.is_some() {
-                let mut packet = I::blank(self.total(), delivery).ok_or(Refusal::NoRoom)?;
+                (self.packet, self.loan) =
+                    (Some(I::blank(self.total(), delivery).ok_or(Refusal::NoRoom)?), loan);
+            }
+        }
+        self.received = received;
+        // A write may have to clear the gap before it, so it reaches no further than the sender has paid for.
+        if let Some(packet) = self.packet.as_mut().filter(|_| place.start as usize / 4 <= received) {
+            if earned && !self.runs.is_empty() {
                 let mut staged = &std::mem::take(&mut self.staged)[..];
                 for run in std::mem::take(&mut self.runs) {
                     let (bytes, rest) = staged.split_at(run.len());
                     packet.write(run.start as usize, bytes);
                     staged = rest;
                 }
-                (self.packet, self.loan) = (Some(packet), loan);
             }
-        }
-        if let Some(packet) = &mut self.packet {
             packet.write(place.start as usize, bytes);
             return Ok(());
         }
