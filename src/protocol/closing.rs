@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::connection::Phase;
+use super::connection::{Phase, Successor};
 use super::outbound::Envelope;
 use super::receive::Receiver;
 use super::{Arrival, Engine, Frontend, Micros, SECOND, Slot};
@@ -82,8 +82,8 @@ impl<F: Frontend> Engine<F> {
     /// Queues one unreliable disconnect that outlives the connection. False if the remote needs none.
     pub fn give_notice(&mut self, slot: Slot, data: u32) -> bool {
         let Some(connection) = self.connection(slot) else { return false };
-        let is_needed =
-            !matches!(connection.phase, Phase::Closing | Phase::Closed(_)) && !connection.is_superseded;
+        let is_needed = !matches!(connection.phase, Phase::Closing | Phase::Closed(_))
+            && connection.successor == Successor::None;
         if is_needed {
             let sequence = Sequence::of(connection.sender.last_control.wrapping_add(1));
             let command = Command {

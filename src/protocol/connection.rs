@@ -55,6 +55,16 @@ pub enum Phase {
     Closed(DisconnectReason),
 }
 
+/// What is known of a later connection from the remote's same slot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Successor {
+    None,
+    /// It has called, unless that was a replay. A handshake or disconnect meant for this one would end it.
+    Calling,
+    /// It is open, and might take anything meant for this one as its own.
+    Confirmed,
+}
+
 /// An acknowledgement that we owe.
 #[derive(Clone, Copy)]
 pub struct OwedAck {
@@ -81,8 +91,9 @@ pub struct Connection<F: Frontend> {
     pub is_announced: bool,
     /// Whether a closed connection still shows as connected, because its last packets came with the close.
     pub lingers: bool,
-    /// Whether the remote has started another attempt, which our answer to this one would end.
-    pub is_superseded: bool,
+    pub successor: Successor,
+    /// Whether it is the successor of another.
+    pub has_predecessor: bool,
     /// How the host counts it: as connected, and as limiting what we send.
     pub counted: (bool, bool),
     pub remote_slot: u16,
@@ -120,7 +131,8 @@ impl<F: Frontend> Connection<F> {
             was_established: false,
             is_announced: false,
             lingers: false,
-            is_superseded: false,
+            successor: Successor::None,
+            has_predecessor: false,
             counted: (false, false),
             remote_slot: NO_PEER,
             connect_id,
@@ -166,6 +178,12 @@ impl<F: Frontend> Connection<F> {
     #[inline]
     pub fn is_open(&self) -> bool {
         matches!(self.phase, Phase::Open | Phase::Finishing)
+    }
+
+    /// Whether what it sends would harm its successor.
+    #[inline]
+    pub fn is_muted(&self) -> bool {
+        self.successor == Successor::Confirmed || (self.successor == Successor::Calling && !self.is_open())
     }
 
     #[inline]

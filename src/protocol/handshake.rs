@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use super::bandwidth::window_for;
-use super::connection::{Connection, Phase};
+use super::connection::{Connection, Phase, Successor};
 use super::engine::NO_SESSION;
 use super::metrics::FULL_WINDOW;
 use super::send::Acknowledged;
@@ -71,11 +71,14 @@ impl<F: Frontend> Engine<F> {
         let settings = self.frontend.settings();
         let channels = channel_count(offer).filter(|_| offer.peer < NO_PEER)?;
         let channels = settings.channel_limit.clamp(1, channels.into()) as u8;
-        if self.listed(arrival.remote, offer.connect_id..=offer.connect_id).next().is_some() {
-            return None;
+        let known = self.listed(arrival.remote, offer.connect_id);
+        if let Some(slot) = known {
+            // It is still calling, so any other call from its slot may have been a replay.
+            let connection = self.peers[slot].connection.as_deref_mut();
+            connection.filter(|known| !known.was_established)?.successor = Successor::None;
         }
-        self.silence_earlier_attempts(arrival.remote, offer.peer);
-        if self.is_crowded(arrival.remote.ip(), settings.peers_per_address) {
+        let predecessors = self.supersede(arrival.remote, offer.peer, offer.connect_id, Successor::Calling);
+        if known.is_some() || self.is_crowded(arrival.remote.ip(), settings.peers_per_address) {
             return None;
         }
         let slot = self.free.first().or_else(|| self.evict_unconfirmed())?;
@@ -87,13 +90,14 @@ impl<F: Frontend> Engine<F> {
         let mut connection = Connection::new(self.now, phase, offer.connect_id, channels);
         (connection.remote_slot, connection.local, connection.event_data) = (offer.peer, arrival.local, data);
         (connection.totals.datagrams_received, connection.totals.bytes_received) = (1, length as u64);
+        connection.has_predecessor = predecessors != 0;
         self.occupy(slot, connection, arrival.remote);
         self.list(slot, arrival.remote);
         self.unconfirmed.push_back((self.now, slot as u16));
 
         let peer = &mut self.peers[slot];
-        peer.outgoing_session = next_session(offer.client_session, peer.outgoing_session);
-        peer.incoming_session = next_session(offer.server_session, peer.incoming_session);
+        peer.outgoing_session = next_session(offer.client_session, peer.outgoing_session, predecessors);
+        peer.incoming_session = next_session(offer.server_session, peer.incoming_session, 0);
         let metrics = self.frontend.metrics_mut(slot);
         metrics.set_throttle_settings(offer.throttle);
         metrics.take_terms(offer);
@@ -150,6 +154,8 @@ impl<F: Frontend> Engine<F> {
         let Some((connection, context)) = self.borrow(slot) else { return };
         let before = std::mem::replace(&mut connection.phase, Phase::Open);
         connection.was_established = true;
+        let (remote_slot, connect_id) = (connection.remote_slot, connection.connect_id);
+        let succeeds_at = connection.listed_as.filter(|_| connection.has_predecessor);
         if connection.throttle_untold {
             let settings = context.metrics.throttle_settings();
             self.queue_control(slot, Body::ThrottleConfigure(settings));
@@ -159,6 +165,9 @@ impl<F: Frontend> Engine<F> {
         } else {
             // Programs see this ping in flight: a stock caller sends one with its confirmation.
             self.queue_control(slot, Body::Ping);
+        }
+        if let Some(remote) = succeeds_at {
+            self.supersede(remote, remote_slot, connect_id, Successor::Confirmed);
         }
     }
 
@@ -175,16 +184,22 @@ impl<F: Frontend> Engine<F> {
         Some(slot.into())
     }
 
-    /// A calling stock client ignores sessions, so a resend meant for its last attempt would end this one.
-    fn silence_earlier_attempts(&mut self, remote: SocketAddr, remote_slot: u16) {
-        let earlier: Vec<Slot> = self.listed(remote, 0..=u32::MAX).collect();
-        for slot in earlier {
-            if let Some(connection) = self.peers[slot].connection.as_deref_mut()
+    /// Tells the other connections with the remote's slot of their successor, `connect_id`. Gives a bit for each
+    /// session in which they could still send to it.
+    fn supersede(&mut self, remote: SocketAddr, remote_slot: u16, connect_id: u32, news: Successor) -> u8 {
+        let mut sessions = 0;
+        for &(_, id, slot) in self.directory.range((remote, 0, 0)..=(remote, u32::MAX, u16::MAX)) {
+            let peer = &mut self.peers[usize::from(slot)];
+            if let Some(connection) = peer.connection.as_deref_mut()
                 && connection.remote_slot == remote_slot
+                && connection.successor != Successor::Confirmed
+                && id != connect_id
             {
-                connection.is_superseded = true;
+                connection.successor = news;
+                sessions |= 1 << (peer.outgoing_session & 3);
             }
         }
+        sessions
     }
 
     fn list(&mut self, slot: Slot, remote: SocketAddr) {
@@ -194,10 +209,9 @@ impl<F: Frontend> Engine<F> {
         }
     }
 
-    fn listed(&self, remote: SocketAddr, ids: std::ops::RangeInclusive<u32>) -> impl Iterator<Item = Slot> {
-        self.directory
-            .range((remote, *ids.start(), 0)..=(remote, *ids.end(), u16::MAX))
-            .map(|listing| listing.2.into())
+    fn listed(&self, remote: SocketAddr, connect_id: u32) -> Option<Slot> {
+        let mut listings = self.directory.range((remote, connect_id, 0)..=(remote, connect_id, u16::MAX));
+        listings.next().map(|listing| listing.2.into())
     }
 
     fn is_crowded(&self, address: IpAddr, limit: usize) -> bool {
@@ -225,9 +239,9 @@ fn channel_count(terms: &Handshake) -> Option<u8> {
     u8::try_from(terms.channels).ok().filter(|&count| count > 0)
 }
 
-/// A session that differs from the last one at both ends.
-fn next_session(theirs: u8, ours: u8) -> u8 {
-    let successor = |session: u8| session.wrapping_add(1) & 3;
-    let candidate = successor(if theirs == NO_SESSION { ours } else { theirs });
-    if candidate == ours { successor(candidate) } else { candidate }
+/// A session that differs from the last one at both ends, and if possible from those with a bit in `busy`.
+fn next_session(theirs: u8, ours: u8, busy: u8) -> u8 {
+    let last = if theirs == NO_SESSION { ours } else { theirs };
+    let candidates = (1..4).map(|step| last.wrapping_add(step) & 3).filter(|&session| session != ours);
+    candidates.min_by_key(|session| busy >> session & 1).unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use super::bandwidth::window_for;
-use super::connection::{Connection, Context, OwedAck, Phase};
+use super::connection::{Connection, Context, OwedAck, Phase, Successor};
 use super::handshake::is_broadcast;
 use super::receive::{Credit, Refusal};
 use super::send::Acknowledged;
@@ -86,6 +86,8 @@ impl<F: Frontend> Engine<F> {
         if let Some((connection, context)) = self.borrow(slot) {
             context.metrics.incoming_data_total =
                 context.metrics.incoming_data_total.wrapping_add(length as u32);
+            // It is still in use, so any later call from its slot was a replay.
+            connection.successor = Successor::None;
             connection.totals.datagrams_received += 1;
             connection.totals.bytes_received += length as u64;
         }

@@ -107,7 +107,7 @@ impl<F: Frontend> Engine<F> {
         let fixed = window.or_else(|| fixed_window(&context));
         connection.sender.round_trip.adopt(context.metrics);
         let (stamp, more) = connection.fill(&mut out, fixed.unwrap_or(Window::Adaptive), &mut context);
-        let is_muted = connection.is_superseded && !connection.is_open();
+        let is_muted = connection.is_muted();
         let has_finished = connection.phase == Phase::Finishing && connection.sender.is_idle();
         let data = connection.event_data;
 
