@@ -1,33 +1,11 @@
 //! How much a transport and its queues hold.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
+#[path = "../support/heap.rs"]
+mod heap;
+
+use heap::HELD;
 
 use super::*;
-
-thread_local! {
-    static HELD: Cell<isize> = const { Cell::new(0) };
-}
-
-struct CountedByThread;
-
-// SAFETY: it passes each call on to the system's allocator.
-unsafe impl GlobalAlloc for CountedByThread {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        HELD.set(HELD.get() + layout.size() as isize);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        HELD.set(HELD.get() - layout.size() as isize);
-        // SAFETY: the caller's promises are the same.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: CountedByThread = CountedByThread;
 
 const QUIET_LIMIT: isize = 48 * 1024;
 
