@@ -102,9 +102,13 @@ impl Frontend for Structs {
                 maximum_packet_size: (*host).maximum_packet_size,
                 maximum_waiting_data: (*host).maximum_waiting_data,
                 checksummed: { (*host).checksum }.is_some(),
-                clock_offset: time::offset(),
             }
         }
+    }
+
+    #[inline]
+    fn clock_offset(&self) -> u32 {
+        time::offset()
     }
 
     #[inline]
@@ -198,6 +202,10 @@ impl Interface for Structs {
     fn intercepts(&self) -> bool {
         // SAFETY: the host outlives `self`.
         unsafe { (*self.host).intercept }.is_some()
+    }
+
+    fn trim(&mut self) {
+        super::pool::clear();
     }
 
     #[inline]

@@ -84,7 +84,7 @@ impl Handle {
     }
 
     /// Brings the structs up to date, and lets go of the packets that the engine has finished with.
-    #[inline]
+    #[inline(never)]
     pub fn settle(self) {
         if self.with(|state| {
             state.show();

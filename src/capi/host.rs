@@ -145,6 +145,7 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
         release((*host).peers.cast());
         release(block.cast());
     }
+    super::pool::clear();
 }
 
 /// Calls `address` from the lowest free slot, asking for `channelCount` channels (1 to 255). Returns the peer,

@@ -15,6 +15,7 @@ mod marker;
 mod memory;
 mod packet;
 mod peer;
+mod pool;
 mod service;
 mod socket;
 mod time;

@@ -6,6 +6,7 @@ use std::slice;
 
 use super::abi::{ENetPacket, ENetPacketFlag};
 use super::memory::{allocate, release};
+use super::pool::{self, Class};
 use crate::protocol::{Delivery, Incoming, Outgoing, Released};
 
 const RELIABLE: u32 = ENetPacketFlag::ENET_PACKET_FLAG_RELIABLE as u32;
@@ -16,7 +17,7 @@ const SENT: u32 = ENetPacketFlag::ENET_PACKET_FLAG_SENT as u32;
 
 /// A packet that a program has sent. Once the engine has accepted it, it is one of the packet's references.
 pub struct Sent {
-    packet: *mut ENetPacket,
+    packet: NonNull<ENetPacket>,
     /// Where the bytes were then.
     data: *const u8,
 }
@@ -38,7 +39,8 @@ impl Sent {
                 (_, false, true) => Delivery::UnreliableFragments,
                 (_, false, false) => Delivery::Unreliable,
             };
-        (Self { packet, data }, length, delivery)
+        // SAFETY: a valid packet is not null.
+        (Self { packet: unsafe { NonNull::new_unchecked(packet) }, data }, length, delivery)
     }
 }
 
@@ -48,10 +50,10 @@ impl Outgoing for Sent {
         // SAFETY: our reference keeps the packet alive. A block that has not moved still has the length that it
         // was sent with, since shrinking leaves it in place; one that has moved has the packet's present length.
         unsafe {
-            match (*self.packet).data.cast_const() {
+            match (*self.packet.as_ptr()).data.cast_const() {
                 data if data.is_null() => &[],
                 data if data == self.data => slice::from_raw_parts(data, length),
-                data => slice::from_raw_parts(data, (*self.packet).data_length.min(length)),
+                data => slice::from_raw_parts(data, (*self.packet.as_ptr()).data_length.min(length)),
             }
         }
     }
@@ -61,8 +63,9 @@ impl Outgoing for Sent {
 ///
 /// # Safety
 /// No reference to a host's state is alive, since the packet's callback may call the library.
-#[inline]
+#[inline(always)]
 pub unsafe fn let_go(Released { packet: Sent { packet, .. }, sent }: Released<Sent>) {
+    let packet = packet.as_ptr();
     // SAFETY: our reference has kept the packet alive, and with none left it is ours to destroy.
     unsafe {
         (*packet).reference_count = (*packet).reference_count.wrapping_sub(1);
@@ -85,14 +88,14 @@ impl Received {
 }
 
 impl Incoming for Received {
-    #[inline]
+    #[inline(always)]
     fn copy_of(bytes: &[u8], delivery: Delivery) -> Option<Self> {
         let mut packet = Self::blank(bytes.len(), delivery)?;
         packet.write(0, bytes);
         Some(packet)
     }
 
-    #[inline]
+    #[inline(always)]
     fn blank(length: usize, delivery: Delivery) -> Option<Self> {
         let flags = match delivery {
             Delivery::Reliable => RELIABLE,
@@ -125,17 +128,17 @@ impl Drop for Received {
 }
 
 /// A packet with `length` unwritten bytes, or with no data if the flags leave that to the program.
-#[inline]
+#[inline(always)]
 fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
-    let packet = NonNull::new(allocate(size_of::<ENetPacket>()).cast::<ENetPacket>())?;
-    let needs_data = length > 0 && flags & NO_ALLOCATE == 0;
-    let data = if needs_data { allocate(length).cast() } else { null_mut::<u8>() };
-    // SAFETY: the block is new, and has the size and alignment of a packet.
+    let owned = if flags & NO_ALLOCATE == 0 { length } else { 0 };
+    let class = Class::of(owned);
+    let (packet, data) = match class.and_then(Class::take) {
+        // SAFETY: a kept packet is valid and now ours.
+        Some(packet) => (packet, unsafe { packet.as_ref().data }),
+        None => allocate_blocks(class.map_or(owned, Class::capacity))?,
+    };
+    // SAFETY: the block is ours, and has the size and alignment of a packet.
     unsafe {
-        if needs_data && data.is_null() {
-            release(packet.as_ptr().cast());
-            return None;
-        }
         let (free_callback, user_data) = (None, null_mut());
         packet.write(ENetPacket {
             reference_count: 0,
@@ -145,13 +148,26 @@ fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
             free_callback,
             user_data,
         });
+        pool::mark(packet.as_ptr(), class.map_or(0, |class| class.seal(data)));
     }
     Some(packet)
 }
 
+#[inline(never)]
+fn allocate_blocks(length: usize) -> Option<(NonNull<ENetPacket>, *mut u8)> {
+    let packet = NonNull::new(allocate(size_of::<ENetPacket>()))?;
+    let data = if length > 0 { allocate(length) } else { null_mut() };
+    if length > 0 && data.is_null() {
+        // SAFETY: the block is new.
+        unsafe { release(packet.as_ptr()) };
+        return None;
+    }
+    Some((packet.cast(), data.cast()))
+}
+
 /// # Safety
 /// `packet` is valid and not used again, and its callback may run now.
-#[inline]
+#[inline(always)]
 unsafe fn destroy(packet: *mut ENetPacket) {
     // SAFETY: the caller's promise. The fields are read after the callback, which may take the data.
     unsafe {
@@ -159,6 +175,9 @@ unsafe fn destroy(packet: *mut ENetPacket) {
             callback(packet);
         }
         if (*packet).flags & NO_ALLOCATE == 0 && !(*packet).data.is_null() {
+            if pool::keep(packet) {
+                return;
+            }
             release((*packet).data.cast());
         }
         release(packet.cast());
@@ -223,6 +242,7 @@ pub unsafe extern "C" fn enet_packet_resize(packet: *mut ENetPacket, data_length
                 release(old.cast());
             }
             (*packet).data = new;
+            pool::mark(packet, 0);
         }
         (*packet).data_length = data_length;
     }

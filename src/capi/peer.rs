@@ -26,17 +26,15 @@ pub(super) unsafe fn operate<R>(
 ///
 /// # Safety
 /// `packet` is valid, and stays so while it has references.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn send(state: &mut State, slot: Slot, channel: u8, packet: *mut ENetPacket) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
-        let is_queued = state.station.engine.send(slot, channel, Sent::of(packet)).is_ok();
-        if is_queued {
-            (*packet).reference_count = (*packet).reference_count.wrapping_add(1);
-            state.show_send(slot, channel);
-        }
-        is_queued
+        let Ok(receipt) = state.station.engine.send(slot, channel, Sent::of(packet)) else { return false };
+        (*packet).reference_count = (*packet).reference_count.wrapping_add(1);
+        state.show_send(slot, channel, &receipt);
     }
+    true
 }
 
 /// Queues `packet` on a channel. Returns 0, and the library destroys the packet when its last reference goes.

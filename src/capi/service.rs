@@ -73,7 +73,10 @@ unsafe fn check_events(host: Handle, event: *mut ENetEvent, may_fail: bool) -> c
         if event.is_null() {
             return 0;
         }
-        match host.with(|state| state.station.next_event()) {
+        match host.with(
+            #[inline(always)]
+            |state| state.station.next_event(),
+        ) {
             Some(next) => report(host, next, event),
             None => {
                 clear(event);
@@ -125,7 +128,10 @@ unsafe fn report(host: Handle, next: Event<Received>, event: *mut ENetEvent) -> 
     unsafe {
         let (kind, slot, data) = match next {
             Event::Receive { slot, channel, packet } => {
-                host.with(|state| state.show_collection(slot));
+                host.with(
+                    #[inline(always)]
+                    |state| state.show_collection(slot),
+                );
                 (*event).kind = ENetEventType::ENET_EVENT_TYPE_RECEIVE.into();
                 ((*event).peer, (*event).channel_id, (*event).packet) =
                     (host.peer(Some(slot)), channel, packet.into_raw());

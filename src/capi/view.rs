@@ -5,10 +5,11 @@ use std::ptr::null_mut;
 use super::abi::{ENET_PEER_UNSEQUENCED_WINDOW_SIZE, ENetChannel, ENetPeerFlag, RawPeerState};
 use super::handle::State;
 use super::marker::{Marker, PEER_LISTS};
-use crate::protocol::{Frontend, PeerState, Slot};
+use crate::protocol::{Frontend, PeerState, Receipt, Slot};
 
 /// Indexes into `PEER_LISTS`.
-const UNSENT: [usize; 2] = [2, 3];
+const UNSENT_RELIABLE: usize = 2;
+const UNSENT_OTHER: usize = 3;
 const DELIVERED: usize = 4;
 
 impl State {
@@ -27,13 +28,13 @@ impl State {
     }
 
     /// Shows all that has changed.
-    #[inline]
+    #[inline(never)]
     pub fn show(&mut self) {
         while let Some(slot) = self.station.engine.take_changed() {
             self.show_peer(slot);
         }
         let engine = &self.station.engine;
-        let (host, settings) = (engine.frontend.host, engine.frontend.settings());
+        let host = engine.frontend.host;
         let (epoch, is_stale) = engine.bandwidth_interval();
         let counts = [engine.connected_peers(), engine.limited_peers()];
         let before = std::mem::replace(&mut self.shown_counts, counts);
@@ -43,38 +44,46 @@ impl State {
             (*host).connected_peers = (*host).connected_peers.wrapping_add(counts[0]).wrapping_sub(before[0]);
             (*host).bandwidth_limited_peers =
                 (*host).bandwidth_limited_peers.wrapping_add(counts[1]).wrapping_sub(before[1]);
-            (*host).service_time = settings.clock(engine.now());
-            (*host).bandwidth_throttle_epoch = settings.clock(epoch);
+            (*host).service_time = engine.frontend.clock(engine.now());
+            (*host).bandwidth_throttle_epoch = engine.frontend.clock(epoch);
             (*host).recalculate_bandwidth_limits = is_stale.into();
         }
         self.show_event_queue();
     }
 
     /// Shows that a packet was queued on `channel`, which the peer has.
-    #[inline]
-    pub fn show_send(&mut self, slot: Slot, channel: u8) {
-        let engine = &self.station.engine;
-        let (host, (reliable, unreliable)) = (engine.frontend.host, engine.numbered(slot, channel));
+    #[inline(always)]
+    pub fn show_send(&mut self, slot: Slot, channel: u8, receipt: &Receipt) {
+        let host = self.station.engine.frontend.host;
         // SAFETY: a connection's annex has all its channels, and the host outlives its state.
         unsafe {
             let channel = self.channels(slot).add(channel.into());
-            (*channel).outgoing_reliable_sequence_number = reliable.0;
-            (*channel).outgoing_unreliable_sequence_number = unreliable;
+            (*channel).outgoing_reliable_sequence_number = receipt.reliable.0;
+            (*channel).outgoing_unreliable_sequence_number = receipt.unreliable;
             (*host).total_queued = (*host).total_queued.wrapping_add(1);
         }
-        UNSENT.into_iter().for_each(|list| self.show_list(slot, list));
+        if receipt.is_reliable {
+            self.mark_list(slot, UNSENT_RELIABLE, true)
+        } else {
+            self.mark_list(slot, UNSENT_OTHER, true)
+        }
     }
 
     /// Shows that a packet was handed to the program.
-    #[inline]
+    #[inline(always)]
     pub fn show_collection(&mut self, slot: Slot) {
         let engine = &self.station.engine;
         // SAFETY: the peer outlives the state.
         unsafe { (*engine.frontend.peer(slot)).total_waiting_data = engine.waiting_bytes(slot) };
         if engine.queue_length(slot, PEER_LISTS[DELIVERED].1) == 0 {
-            self.show_peer_events(slot);
-            self.show_event_queue();
+            self.show_last_collection(slot);
         }
+    }
+
+    #[inline(never)]
+    fn show_last_collection(&self, slot: Slot) {
+        self.show_peer_events(slot);
+        self.show_event_queue();
     }
 
     fn show_peer(&mut self, slot: Slot) {
@@ -124,16 +133,15 @@ impl State {
 
     #[inline(always)]
     fn show_list(&self, slot: Slot, index: usize) {
-        let (engine, (offset, queue)) = (&self.station.engine, PEER_LISTS[index]);
-        let marker = engine.frontend.annex(slot).cast::<Marker>().wrapping_add(index);
+        self.mark_list(slot, index, self.station.engine.queue_length(slot, PEER_LISTS[index].1) > 0);
+    }
+
+    #[inline(always)]
+    fn mark_list(&self, slot: Slot, index: usize, is_occupied: bool) {
+        let structs = &self.station.engine.frontend;
+        let marker = structs.annex(slot).cast::<Marker>().wrapping_add(index);
         // SAFETY: only a connection has anything queued, and its annex starts with markers made for these lists.
-        unsafe {
-            Marker::show(
-                marker,
-                engine.frontend.peer(slot).byte_add(offset).cast(),
-                engine.queue_length(slot, queue) > 0,
-            )
-        }
+        unsafe { Marker::show(marker, structs.peer(slot).byte_add(PEER_LISTS[index].0).cast(), is_occupied) }
     }
 
     #[inline]

@@ -48,6 +48,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
 
     /// Gives up what the interval that has just ended did not need.
     pub(super) fn forget_past_bursts(&mut self) {
+        self.engine.frontend.trim();
         let has_come = std::mem::take(&mut self.bursts.has_come);
         if !has_come && std::mem::take(&mut self.bursts.is_expected) {
             self.transport.expect_bursts(false);

@@ -156,7 +156,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self) -> io::Result<Backlog> {
         if !self.inbox.is_empty() {
             return Ok(Backlog::More);

@@ -90,7 +90,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
     }
 
     /// The next event. The slot of a disconnect is free when this returns.
-    #[inline]
+    #[inline(always)]
     pub fn next_event(&mut self) -> Option<Event<F::Incoming>> {
         let event = self.engine.next_event()?;
         match event {
@@ -135,6 +135,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
         if has_notice { self.flush() } else { Ok(()) }
     }
 
+    #[inline(never)]
     pub fn reset(&mut self, slot: Slot) {
         self.say_goodbye(slot);
         if self.logs {
@@ -193,6 +194,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
     }
 
     /// Empties the outbox, and says whether that worked.
+    #[inline(never)]
     fn send_batch(&mut self) -> io::Result<bool> {
         self.transport.send(&mut self.outbox).inspect_err(|_| self.outbox.clear())?;
         if self.outbox.is_empty() {

@@ -69,12 +69,12 @@ impl Transport for SystemTransport {
         self.socket().local_address()
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
         on_link!(&mut self.0, link => link.send(outbox))
     }
 
-    #[inline]
+    #[inline(always)]
     fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
         on_link!(&mut self.0, link => link.receive(inbox))
     }

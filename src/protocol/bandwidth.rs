@@ -85,6 +85,7 @@ impl<F: Frontend> Engine<F> {
     /// Gives all peers the same throttle ceiling, except those that their own limit holds lower.
     fn share_outgoing(&mut self, elapsed: Micros) {
         let settings = self.frontend.settings();
+        let clock = self.frontend.clock(self.now);
         let supply_of = |limit: u32| match limit {
             0 => u64::MAX,
             _ => u64::from(limit).saturating_mul(elapsed) / SECOND,
@@ -120,7 +121,7 @@ impl<F: Frontend> Engine<F> {
             let metrics = self.frontend.metrics_mut(slot);
             if is_held_lower(supply, demand, share) {
                 metrics.limit_throttle(throttle_for(supply, demand).max(1));
-                metrics.outgoing_bandwidth_epoch = settings.clock(self.now);
+                metrics.outgoing_bandwidth_epoch = clock;
             } else {
                 metrics.limit_throttle(share);
             }
@@ -146,7 +147,7 @@ impl<F: Frontend> Engine<F> {
         for slot in slots {
             let own = offer(self, slot);
             if limits.incoming != 0 && (own == 0 || own < share) {
-                self.frontend.metrics_mut(slot).incoming_bandwidth_epoch = settings.clock(self.now);
+                self.frontend.metrics_mut(slot).incoming_bandwidth_epoch = self.frontend.clock(self.now);
             }
             let told = Bandwidth { incoming: own.min(share), ..limits };
             if let Some(connection) =

@@ -67,6 +67,7 @@ pub enum Successor {
 
 /// An acknowledgement that we owe.
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 pub struct OwedAck {
     pub sequence: Sequence,
     pub stamp: Stamp,
@@ -76,9 +77,18 @@ pub struct OwedAck {
 /// What a connection borrows from its host for one operation.
 pub struct Context<'a, P> {
     pub now: Time,
+    /// That on the program's clock.
+    pub clock: u32,
     pub settings: Settings,
     pub metrics: &'a mut Metrics,
     pub released: &'a mut Vec<Released<P>>,
+}
+
+impl<P> Context<'_, P> {
+    /// `time` on the program's clock.
+    pub fn clock_at(&self, time: Time) -> u32 {
+        self.clock.wrapping_add(time.as_millis().wrapping_sub(self.now.as_millis()) as u32)
+    }
 }
 
 pub struct Connection<F: Frontend> {
@@ -191,6 +201,12 @@ impl<F: Frontend> Connection<F> {
         self.receiver.waiting.ready() > 0
             || self.awaits_announcement()
             || matches!(self.phase, Phase::Closed(_))
+    }
+
+    /// The next packet for the program, which must have had the connect event first.
+    #[inline(always)]
+    pub fn collect(&mut self) -> Option<(F::Incoming, u8)> {
+        if self.is_announced { self.receiver.waiting.collect() } else { None }
     }
 
     pub fn forget_acks(&mut self) {

@@ -39,6 +39,7 @@ impl<F: Frontend> Engine<F> {
 
     fn judge_peer(&mut self, slot: Slot) {
         let Some((connection, context)) = self.borrow(slot) else { return };
+        let silent_since = context.clock_at(connection.sender.recovery.silent_since);
         let (now, metrics) = (context.now, context.metrics);
         connection.sender.round_trip.adopt(metrics);
         connection.sender.detect_losses(now);
@@ -55,7 +56,7 @@ impl<F: Frontend> Engine<F> {
         }
         if must_probe {
             connection.sender.probe(now, metrics.datagram_limit() - context.settings.overhead());
-            metrics.earliest_timeout = context.settings.clock(connection.sender.recovery.silent_since);
+            metrics.earliest_timeout = silent_since;
         }
         self.sending.insert(slot);
     }

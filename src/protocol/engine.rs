@@ -9,7 +9,7 @@ use super::connection::{Connection, Context, Phase};
 use super::receive::Credit;
 use super::slot_set::SlotSet;
 use super::timer::Timers;
-use super::{Delivery, DisconnectReason, Frontend, Metrics, PeerState, Released, SendError};
+use super::{Delivery, DisconnectReason, Frontend, Metrics, PeerState, Receipt, Released, SendError};
 use crate::Time;
 use crate::wire::{Body, NO_PEER, ThrottleSettings};
 
@@ -114,13 +114,13 @@ impl<F: Frontend> Engine<F> {
 
     /// Queues the `length` bytes of `packet`, which is dropped if it is refused. This changes only the
     /// peer's outgoing queues, and is not reported as a change of its view.
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         slot: Slot,
         channel: u8,
         packet: (F::Outgoing, usize, Delivery),
-    ) -> Result<(), SendError> {
+    ) -> Result<Receipt, SendError> {
         let connection = self.peers[slot].connection.as_deref_mut();
         let connection = connection.filter(|connection| connection.state() == PeerState::Connected);
         let connection = connection.ok_or(SendError::NotConnected)?;
@@ -128,10 +128,10 @@ impl<F: Frontend> Engine<F> {
             return Err(SendError::NoSuchChannel { channels: connection.channels });
         }
         let settings = self.frontend.settings();
-        connection.sender.queue(channel, packet, &settings, self.frontend.metrics_mut(slot))?;
+        let receipt = connection.sender.queue(channel, packet, &settings, self.frontend.metrics_mut(slot))?;
         connection.activity += 1;
         self.sending.insert(slot);
-        Ok(())
+        Ok(receipt)
     }
 
     pub fn ping(&mut self, slot: Slot) {
@@ -185,9 +185,9 @@ impl<F: Frontend> Engine<F> {
     #[inline]
     pub(super) fn borrow(&mut self, slot: Slot) -> Option<(&mut Connection<F>, Context<'_, F::Outgoing>)> {
         let connection = self.peers[slot].connection.as_deref_mut()?;
-        let settings = self.frontend.settings();
+        let (settings, clock) = (self.frontend.settings(), self.frontend.clock(self.now));
         let metrics = self.frontend.metrics_mut(slot);
-        Some((connection, Context { now: self.now, settings, metrics, released: &mut self.released }))
+        Some((connection, Context { now: self.now, clock, settings, metrics, released: &mut self.released }))
     }
 
     /// Puts a new connection in a free slot.
@@ -202,7 +202,6 @@ impl<F: Frontend> Engine<F> {
     }
 
     /// Brings the counts, the event queue and the alarm in line with a connection that was worked on.
-    #[inline]
     pub(super) fn settle(&mut self, slot: Slot) {
         self.changed.insert(slot);
         let peer = &mut self.peers[slot];

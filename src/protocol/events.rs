@@ -25,30 +25,34 @@ pub enum Event<I> {
 
 impl<F: Frontend> Engine<F> {
     /// The next event. Peers that have some take turns.
-    #[inline]
+    // Returned through memory, an event costs more than finding it does.
+    #[inline(always)]
     pub fn next_event(&mut self) -> Option<Event<F::Incoming>> {
         loop {
             let slot = Slot::from(*self.event_queue.front()?);
-            if let Some((packet, channel)) = self.collect(slot) {
-                if !self.has_event(slot) {
+            if let Some(connection) = self.peers[slot].connection.as_deref_mut()
+                && let Some((packet, channel)) = connection.collect()
+            {
+                if !connection.has_event() {
                     self.leave_event_queue(slot);
                 } else if self.event_queue.len() > 1 {
-                    self.event_queue.rotate_left(1);
+                    self.event_queue.pop_front();
+                    self.event_queue.push_back(slot as u16);
                 }
                 return Some(Event::Receive { slot, channel, packet });
             }
-            if let Some(event) = self.next_transition(slot) {
-                return Some(event);
+            match self.next_transition(slot) {
+                Some((data, None)) => return Some(Event::Connect { slot, data }),
+                Some((data, Some(reason))) => return Some(Event::Disconnect { slot, data, reason }),
+                None => {}
             }
         }
     }
 
     /// The peer's next packet and its channel, out of turn.
-    #[inline]
+    #[cfg(feature = "capi")]
     pub fn collect(&mut self, slot: Slot) -> Option<(F::Incoming, u8)> {
-        let connection =
-            self.peers[slot].connection.as_deref_mut().filter(|connection| connection.is_announced)?;
-        connection.receiver.waiting.collect()
+        self.peers[slot].connection.as_deref_mut()?.collect()
     }
 
     /// The peers that have an event, each once.
@@ -68,8 +72,9 @@ impl<F: Frontend> Engine<F> {
         self.peers[slot].is_in_event_queue = false;
     }
 
+    /// The data of the peer's connect event, or with a reason of its disconnect event.
     #[inline(never)]
-    fn next_transition(&mut self, slot: Slot) -> Option<Event<F::Incoming>> {
+    fn next_transition(&mut self, slot: Slot) -> Option<(u32, Option<DisconnectReason>)> {
         self.leave_event_queue(slot);
         let connection = self.peers[slot].connection.as_deref_mut()?;
         if connection.awaits_announcement() {
@@ -77,10 +82,10 @@ impl<F: Frontend> Engine<F> {
             let data = connection.event_data;
             self.allocator.is_stale = true;
             self.settle(slot);
-            return Some(Event::Connect { slot, data });
+            return Some((data, None));
         }
         let Phase::Closed(reason) = connection.phase else { return None };
         self.allocator.is_stale |= connection.was_established;
-        Some(Event::Disconnect { slot, data: connection.closing_data, reason })
+        Some((connection.closing_data, Some(reason)))
     }
 }

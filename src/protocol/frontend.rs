@@ -61,6 +61,17 @@ pub trait Frontend {
     fn set_address(&mut self, slot: Slot, address: SocketAddr);
     /// Prepares to show a new connection with this many channels. Failure refuses the connection.
     fn open(&mut self, slot: Slot, channels: u8) -> bool;
+
+    /// What to add to the engine's milliseconds to get the program's clock.
+    fn clock_offset(&self) -> u32 {
+        0
+    }
+
+    /// `time` on the program's clock.
+    #[inline]
+    fn clock(&self, time: Time) -> u32 {
+        (time.as_millis() as u32).wrapping_add(self.clock_offset())
+    }
 }
 
 /// A host's settings. Any value is allowed: the engine clamps what it uses.
@@ -73,8 +84,6 @@ pub struct Settings {
     pub maximum_packet_size: usize,
     pub maximum_waiting_data: usize,
     pub checksummed: bool,
-    /// What to add to the engine's milliseconds to get the program's clock.
-    pub clock_offset: u32,
 }
 
 impl Settings {
@@ -86,13 +95,7 @@ impl Settings {
         maximum_packet_size: 32 << 20,
         maximum_waiting_data: 32 << 20,
         checksummed: false,
-        clock_offset: 0,
     };
-
-    /// `time` on the program's clock.
-    pub fn clock(&self, time: Time) -> u32 {
-        (time.as_millis() as u32).wrapping_add(self.clock_offset)
-    }
 
     /// The length of the checksum in each datagram.
     pub fn checksum_size(&self) -> usize {

@@ -8,7 +8,7 @@ use super::handshake::is_broadcast;
 use super::receive::{Credit, Refusal};
 use super::send::Acknowledged;
 use super::{DisconnectReason, Engine, Frontend, Micros, Slot};
-use crate::wire::{Body, Command, Commands, Header, Kind, NO_PEER, Stamp};
+use crate::wire::{Body, Command, Commands, Header, NO_PEER, Stamp};
 
 /// A remote that sends faster than we can answer has to send again.
 const MOST_OWED_ACKS: usize = 1 << 17;
@@ -93,9 +93,10 @@ impl<F: Frontend> Engine<F> {
         }
         while let Some(connection) = self.peers[slot].connection.as_deref_mut() {
             if connection.is_open() {
-                let settings = self.frontend.settings();
+                let (settings, clock) = (self.frontend.settings(), self.frontend.clock(self.now));
                 let metrics = self.frontend.metrics_mut(slot);
-                let mut context = Context { now: self.now, settings, metrics, released: &mut self.released };
+                let mut context =
+                    Context { now: self.now, clock, settings, metrics, released: &mut self.released };
                 commands = connection.take_traffic(commands, arrival, &self.credit, &mut context);
                 if !connection.acks.is_empty() || connection.has_work() {
                     self.sending.insert(slot);
@@ -121,8 +122,8 @@ impl<F: Frontend> Engine<F> {
             }
             (Body::VerifyConnect(answer), Phase::Calling(_) | Phase::Open | Phase::Finishing) => {
                 self.take_answer(slot, arrival, &answer)?;
-                let (connection, mut context) = self.borrow(slot)?;
-                connection.owe_ack(command, arrival.header.stamp, &mut context)?;
+                let connection = self.peers[slot].connection.as_deref_mut()?;
+                connection.owe_ack(command, arrival.header.stamp)?;
                 // A stock server abandons the datagram at any other command that comes first.
                 let last = connection.acks.len().checked_sub(1)?;
                 connection.acks.swap(connection.acks_sent.min(last), last);
@@ -130,12 +131,8 @@ impl<F: Frontend> Engine<F> {
                 Some(())
             }
             (Body::Acknowledge { sequence, stamp }, Phase::Answering { .. } | Phase::Closing) => {
-                let mut acknowledged = Acknowledged::NOTHING;
-                connection.sender.acknowledge(
-                    (command.channel, sequence, stamp),
-                    &mut acknowledged,
-                    &mut context,
-                );
+                let acknowledged =
+                    connection.sender.acknowledge_once((command.channel, sequence, stamp), &mut context);
                 if acknowledged.is_empty() {
                     return Some(());
                 }
@@ -166,6 +163,7 @@ fn first_command(commands: &[u8]) -> Option<Command<'_>> {
 
 impl<F: Frontend> Connection<F> {
     /// Takes the commands of an open connection up to one that may change its phase, and gives the rest.
+    #[inline(never)]
     fn take_traffic<'a>(
         &mut self,
         bytes: &'a [u8],
@@ -181,8 +179,9 @@ impl<F: Frontend> Connection<F> {
             self.activity += 1;
             let (channel, sequence, settings) = (command.channel, command.sequence, &context.settings);
             let outcome = match command.body {
-                Body::Acknowledge { sequence, stamp } => {
-                    self.sender.acknowledge((channel, sequence, stamp), &mut acknowledged, context);
+                Body::Acknowledge { .. } => {
+                    commands =
+                        self.sender.take_acknowledgements(Commands::new(rest), &mut acknowledged, context);
                     continue;
                 }
                 Body::Connect { .. } | Body::VerifyConnect(_) | Body::Disconnect { .. } => break rest,
@@ -207,7 +206,7 @@ impl<F: Frontend> Connection<F> {
                 }
             };
             match outcome {
-                Ok(()) if self.owe_ack(&command, arrival.header.stamp, context).is_some() => {}
+                Ok(()) if self.owe_ack(&command, arrival.header.stamp).is_some() => {}
                 Err(Refusal::NoRoom) => {}
                 Ok(()) | Err(Refusal::Invalid) => break &[][..],
             }
@@ -220,16 +219,10 @@ impl<F: Frontend> Connection<F> {
 
     /// Queues the acknowledgement that `command` asks for, if any. `None` if that cannot be done.
     #[inline(always)]
-    fn owe_ack(
-        &mut self,
-        command: &Command<'_>,
-        stamp: Option<Stamp>,
-        context: &mut Context<'_, F::Outgoing>,
-    ) -> Option<()> {
+    fn owe_ack(&mut self, command: &Command<'_>, stamp: Option<Stamp>) -> Option<()> {
         if command.wants_ack {
             let stamp = stamp.filter(|_| self.acks.len() < MOST_OWED_ACKS)?;
             self.acks.push(OwedAck { sequence: command.sequence, stamp, channel: command.channel });
-            context.metrics.add_demand(Kind::Acknowledge.size());
         }
         Some(())
     }

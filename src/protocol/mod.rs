@@ -34,7 +34,7 @@ pub use handshake::{ConnectError, MAXIMUM_CHANNELS};
 pub use inbound::Arrival;
 pub use metrics::Metrics;
 pub use outbound::{DATAGRAM_ROOM, Transmit};
-pub use send::SendError;
+pub use send::{Receipt, SendError};
 pub use statistics::{ChannelStatistics, Statistics};
 #[cfg(feature = "capi")]
 pub use view::Queue;

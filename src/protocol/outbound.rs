@@ -156,6 +156,7 @@ impl<F: Frontend> Connection<F> {
             out.command(&Command::acknowledgement(ack.channel, ack.sequence, ack.stamp));
         }
         self.acks_sent += count;
+        context.metrics.add_demand(out.len());
 
         let (mut stamp, mut more) = (None, true);
         if self.acks_sent == self.acks.len() {
@@ -174,10 +175,10 @@ impl<F: Frontend> Connection<F> {
             self.totals.datagrams_sent += 1;
             self.totals.bytes_sent += (header + context.settings.checksum_size() + out.len()) as u64;
             self.activity += 1;
-            context.metrics.note_send(context.settings.clock(context.now));
+            context.metrics.note_send(context.clock);
         }
         if stamp.is_some() && !more {
-            context.metrics.next_timeout = context.settings.clock(self.probe_deadline());
+            context.metrics.next_timeout = context.clock_at(self.probe_deadline());
         }
         (stamp, more)
     }

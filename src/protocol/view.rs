@@ -122,12 +122,6 @@ mod internals {
             self.connection(slot).map_or(0, |connection| connection.receiver.waiting.bytes())
         }
 
-        /// The reliable and unreliable numbers given last on `channel`.
-        #[inline]
-        pub fn numbered(&self, slot: Slot, channel: u8) -> (Sequence, u16) {
-            self.connection(slot).map_or((Sequence(0), 0), |connection| connection.sender.numbered(channel))
-        }
-
         /// The channels that may have delivered since the last call, each with its last packet's two numbers.
         pub fn take_delivered(&mut self, slot: Slot) -> impl Iterator<Item = (usize, (Sequence, u16))> {
             self.peers[slot].connection.iter_mut().flat_map(|connection| connection.receiver.take_delivered())

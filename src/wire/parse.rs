@@ -45,6 +45,18 @@ impl<'a> Commands<'a> {
         self.0
     }
 
+    /// The next command's channel, number and echo, if it is an acknowledgement. They come in long runs.
+    #[inline(always)]
+    pub fn acknowledgement(&mut self) -> Option<(u8, Sequence, Stamp)> {
+        let (&[first, channel, _, _, ref sequence @ .., high, low], rest) =
+            self.0.split_first_chunk::<8>()?;
+        if first & 0x0F != Kind::Acknowledge as u8 {
+            return None;
+        }
+        self.0 = rest;
+        Some((channel, Sequence(u16::from_be_bytes(*sequence)), Stamp(u16::from_be_bytes([high, low]))))
+    }
+
     #[inline(always)]
     fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         let (bytes, rest) = self.0.split_first_chunk()?;

@@ -108,10 +108,12 @@ impl<T: Transport> Peer<'_, T> {
     pub fn send(&mut self, channel: u8, delivery: Delivery, data: impl Into<Bytes>) -> Result<(), Error> {
         let data = data.into();
         let length = data.len();
-        self.station.engine.send(self.slot, channel, (data, length, delivery)).map_err(|error| match error {
-            SendError::NotConnected => Error::NotConnected(self.state()),
-            SendError::NoSuchChannel { channels } => Error::NoSuchChannel { channel, channels },
-            SendError::TooLarge { limit } => Error::PacketTooLarge { length, limit },
+        self.station.engine.send(self.slot, channel, (data, length, delivery)).map(drop).map_err(|error| {
+            match error {
+                SendError::NotConnected => Error::NotConnected(self.state()),
+                SendError::NoSuchChannel { channels } => Error::NoSuchChannel { channel, channels },
+                SendError::TooLarge { limit } => Error::PacketTooLarge { length, limit },
+            }
         })
     }
 

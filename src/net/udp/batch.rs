@@ -22,6 +22,7 @@ const MERGED_SLOT: usize = 64 * 1024;
 const FEWEST_SLOTS: usize = 4;
 const MOST_SLOTS: usize = 32;
 const MOST_MERGED_SLOTS: usize = 8;
+const PATTERNS: u32 = u16::BITS;
 const READ_ATTEMPTS: usize = 4;
 
 /// A vain peek before a read costs about what this many peeks at an empty socket save.
@@ -38,6 +39,8 @@ pub struct Batcher {
     filled: usize,
     /// A bit for each recent receive, the last one lowest: whether it found anything.
     history: u32,
+    /// For each pattern of recent outcomes, whether the receive after it last found anything.
+    sequels: u16,
 }
 
 impl Batcher {
@@ -55,11 +58,13 @@ impl Batcher {
         })
     }
 
-    /// Sends from the front of `outbox`. Returns whether the socket had room.
-    pub fn send(&mut self, endpoint: &Endpoint, outbox: &mut Outbox) -> io::Result<bool> {
+    /// Sends from the front of `outbox`. Returns whether the socket had room, or `None` if the first run is
+    /// to be sent one datagram at a time.
+    #[inline(always)]
+    pub fn send(&mut self, endpoint: &Endpoint, outbox: &mut Outbox) -> io::Result<Option<bool>> {
         let alone = outbox.runs().len() == 1 && !outbox.runs().any(|run| is_segmented(&run));
         if alone || !self.segments(endpoint) {
-            return endpoint.send_run(outbox);
+            return Ok(None);
         }
         match send_runs(endpoint, outbox) {
             // A short count hides an error, which the next call meets first.
@@ -70,14 +75,14 @@ impl Batcher {
                     self.segments = false.into();
                 }
                 match Setback::of(error)? {
-                    Setback::WouldBlock => return Ok(false),
+                    Setback::WouldBlock => return Ok(Some(false)),
                     Setback::Interrupted => {}
                     // They may pass one by one, as those above the link's MTU do in fragments.
-                    Setback::Loss => return endpoint.send_run(outbox),
+                    Setback::Loss => return Ok(None),
                 }
             }
         }
-        Ok(true)
+        Ok(Some(true))
     }
 
     pub fn expect_bursts(&mut self, endpoint: &Endpoint, expected: bool) {
@@ -91,14 +96,16 @@ impl Batcher {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn receive(&mut self, endpoint: &Endpoint, inbox: &mut Inbox) -> io::Result<Backlog> {
         let backlog = if self.filled == 0 && self.finds_empty(endpoint, inbox)? {
             Backlog::Drained
         } else {
             self.receive_batch(endpoint, inbox)?
         };
-        self.history = self.history << 1 | u32::from(!inbox.is_empty());
+        let (found, pattern) = (!inbox.is_empty(), self.history % PATTERNS);
+        self.sequels = self.sequels & !(1 << pattern) | u16::from(found) << pattern;
+        self.history = self.history << 1 | u32::from(found);
         if self.merging && !self.bursts_expected && backlog == Backlog::Drained {
             self.expect_bursts(endpoint, false);
         }
@@ -106,14 +113,15 @@ impl Batcher {
     }
 
     /// Tries `recvfrom` where the socket is probably empty: it says so a fifth sooner than `recvmmsg`.
-    #[inline]
+    #[inline(always)]
     fn finds_empty(&self, endpoint: &Endpoint, inbox: &mut Inbox) -> io::Result<bool> {
         if endpoint.reports_local || self.merging {
             // It would lose the control messages, so it can only peek.
             return Ok(self.history.trailing_zeros() >= IDLE_READS && is_empty(endpoint));
         }
-        // The receive before last is the best guide, as programs service until they have found nothing.
-        Ok(self.history & 0b10 == 0 && endpoint.receive_one(inbox)? == Some(Setback::WouldBlock))
+        // A program's loop repeats itself, so what followed these outcomes last time is the best guide.
+        Ok(self.sequels >> (self.history % PATTERNS) & 1 == 0
+            && endpoint.receive_one(inbox)? == Some(Setback::WouldBlock))
     }
 
     fn receive_batch(&mut self, endpoint: &Endpoint, inbox: &mut Inbox) -> io::Result<Backlog> {
@@ -158,6 +166,7 @@ struct Parcel {
 }
 
 /// Returns how many runs have left, which is at least one.
+#[inline(never)]
 fn send_runs(endpoint: &Endpoint, outbox: &Outbox) -> io::Result<usize> {
     let mut parcels = [const { MaybeUninit::uninit() }; MAX_RUNS];
     let mut headers = [const { MaybeUninit::uninit() }; MAX_RUNS];

@@ -70,13 +70,14 @@ impl Endpoint {
     }
 
     /// Sends the outbox's first run. Returns whether there was room for all of it.
+    // Each return after a system call is mispredicted, so the way to one is kept flat.
+    #[inline(always)]
     pub fn send_run(&self, outbox: &mut Outbox) -> io::Result<bool> {
         let runs = outbox.runs().len();
         while let Some((route, datagram)) = outbox.front().filter(|_| outbox.runs().len() == runs) {
             let mut setback = self.send_one(route, datagram)?;
             if setback == Some(Setback::Loss) {
-                // The local address may have gone, or the error may have been an earlier datagram's.
-                setback = self.send_one(Route { local: None, ..route }, datagram)?;
+                setback = self.send_again(route, datagram)?;
             }
             match setback {
                 Some(Setback::WouldBlock) => return Ok(false),
@@ -87,6 +88,13 @@ impl Endpoint {
         Ok(true)
     }
 
+    /// The local address may have gone, or the error may have been an earlier datagram's.
+    #[cold]
+    fn send_again(&self, route: Route, datagram: &[u8]) -> io::Result<Option<Setback>> {
+        self.send_one(Route { local: None, ..route }, datagram)
+    }
+
+    #[inline(always)]
     fn send_one(&self, route: Route, datagram: &[u8]) -> io::Result<Option<Setback>> {
         let (socket, destination) = (self.descriptor.socket(), self.destination(route.remote));
         let result = match route.local {
@@ -115,7 +123,7 @@ impl Endpoint {
         Ok(backlog)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn receive_one(&self, inbox: &mut Inbox) -> io::Result<Option<Setback>> {
         let start = inbox.end();
         let slot = inbox.room(SLOT);

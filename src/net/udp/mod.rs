@@ -120,12 +120,15 @@ impl Transport for UdpTransport {
         self.endpoint.descriptor.address()
     }
 
+    #[inline(always)]
     fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
         let mut has_room = true;
         while has_room && !outbox.is_empty() {
             #[cfg(target_os = "linux")]
-            if let Some(batcher) = &mut self.batcher {
-                has_room = batcher.send(&self.endpoint, outbox)?;
+            if let Some(batcher) = &mut self.batcher
+                && let Some(outcome) = batcher.send(&self.endpoint, outbox)?
+            {
+                has_room = outcome;
                 continue;
             }
             has_room = self.endpoint.send_run(outbox)?;
@@ -133,7 +136,7 @@ impl Transport for UdpTransport {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
         #[cfg(target_os = "linux")]
         if let Some(batcher) = &mut self.batcher {

@@ -77,40 +77,47 @@ impl<I: Incoming> Channel<I> {
     }
 
     /// The place of an unreliable packet, unless it is stale or already here.
+    #[inline(always)]
     pub fn place(&self, after: Sequence, number: u16) -> Option<Place> {
         if after == Sequence::of(self.delivered.0) {
             return (number > self.delivered.1).then_some((self.delivered.0, number));
         }
+        self.place_ahead(after, number)
+    }
+
+    #[inline(never)]
+    fn place_ahead(&self, after: Sequence, number: u16) -> Option<Place> {
         let Position::Ahead(reliable) = self.locate(after) else { return None };
         Some((reliable, number)).filter(|place| !self.unreliable.contains_key(place))
     }
 
     /// Takes a whole reliable packet that spans `count` numbers from `start`.
-    #[inline]
     pub fn accept_reliable(&mut self, start: u64, count: u32, packet: I, waiting: &mut Waiting<I>) {
         if start != self.next() {
             waiting.hold(packet.length(), 1);
-            self.reliable.insert(start, Held::Whole(packet, count));
-            return;
+            return self.hold_reliable(start, Held::Whole(packet, count));
         }
         self.deliver((self.delivered.0 + u64::from(count), 0), packet, waiting);
-        if !(self.reliable.is_empty() && self.unreliable.is_empty() && self.unfinished.is_empty()) {
+        if !self.is_clear() {
             self.deliver_held(waiting);
         }
     }
 
     /// Takes a whole unreliable packet.
-    #[inline]
+    #[inline(always)]
     pub fn accept_unreliable(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
         if place.0 != self.delivered.0 {
-            waiting.hold(packet.length(), 1);
-            self.unreliable.insert(place, packet);
-            return;
+            return self.hold_unreliable(place, packet, waiting);
         }
         self.deliver(place, packet, waiting);
         if !self.unfinished.is_empty() {
             self.drop_unfinished_through(place, waiting);
         }
+    }
+
+    #[inline(never)]
+    pub fn hold_reliable(&mut self, start: u64, packet: Held<I>) {
+        self.reliable.insert(start, packet);
     }
 
     /// Starts on an unreliable packet, and gives its index in `unfinished`.
@@ -128,6 +135,7 @@ impl<I: Incoming> Channel<I> {
         self.unfinished.len() - 1
     }
 
+    #[inline(never)]
     pub fn drop_unfinished_through(&mut self, last: Place, waiting: &mut Waiting<I>) {
         for (_, packet) in self.unfinished.extract_if(.., |(place, _)| *place <= last) {
             unhold(&packet, waiting);
@@ -139,19 +147,32 @@ impl<I: Incoming> Channel<I> {
         !self.reliable.is_empty() || !self.unreliable.is_empty()
     }
 
+    /// Whether nothing is held.
+    #[inline(always)]
+    pub fn is_clear(&self) -> bool {
+        self.reliable.len() + self.unreliable.len() + self.unfinished.len() == 0
+    }
+
     /// Frees what the empty collections still own.
     pub fn trim(&mut self) {
-        if !self.is_blocked() && self.unfinished.is_empty() {
+        if self.is_clear() {
             *self = Self { delivered: self.delivered, ..Self::new(self.id) };
         }
     }
 
-    #[inline]
-    fn deliver(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
+    #[inline(always)]
+    pub fn deliver(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
         self.delivered = place;
         waiting.deliver(packet, self.id);
     }
 
+    #[inline(never)]
+    fn hold_unreliable(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
+        waiting.hold(packet.length(), 1);
+        self.unreliable.insert(place, packet);
+    }
+
+    #[inline(never)]
     fn deliver_held(&mut self, waiting: &mut Waiting<I>) {
         loop {
             while let Some(entry) =

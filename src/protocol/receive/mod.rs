@@ -60,8 +60,34 @@ impl<I: Incoming> Receiver<I> {
         channels.map(|(id, channel)| (id, (Sequence::of(channel.delivered.0), channel.delivered.1)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reliable(&mut self, id: u8, sequence: Sequence, payload: &[u8], settings: &Settings) -> Outcome {
+        self.touch(id);
+        match self.channels.get_mut(usize::from(id)) {
+            Some(channel)
+                if channel.is_clear()
+                    && sequence == Sequence::of(channel.next())
+                    && self.waiting.has_room(settings.maximum_waiting_data) =>
+            {
+                channel.deliver(
+                    (channel.next(), 0),
+                    copy(payload, Delivery::Reliable, settings)?,
+                    &mut self.waiting,
+                );
+                Ok(())
+            }
+            _ => self.reliable_out_of_turn(id, sequence, payload, settings),
+        }
+    }
+
+    #[inline(never)]
+    fn reliable_out_of_turn(
+        &mut self,
+        id: u8,
+        sequence: Sequence,
+        payload: &[u8],
+        settings: &Settings,
+    ) -> Outcome {
         let channel = self.channel(id);
         let number = match channel.locate(sequence) {
             Position::Seen => return Ok(()),
@@ -109,6 +135,7 @@ impl<I: Incoming> Receiver<I> {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn reliable_fragment(
         &mut self,
         id: u8,
@@ -135,7 +162,7 @@ impl<I: Incoming> Receiver<I> {
                 self.excused = Some(id);
             }
             self.waiting.hold(fragment.total as usize, 1);
-            self.channels[usize::from(id)].reliable.insert(start, Held::Unfinished(Box::new(packet)));
+            self.channels[usize::from(id)].hold_reliable(start, Held::Unfinished(Box::new(packet)));
         }
 
         let (channel, waiting) = (&mut self.channels[usize::from(id)], &mut self.waiting);
@@ -154,6 +181,7 @@ impl<I: Incoming> Receiver<I> {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn unreliable_fragment(
         &mut self,
         id: u8,
@@ -205,8 +233,13 @@ impl<I: Incoming> Receiver<I> {
         if usize::from(id) >= self.channels.len() {
             self.add_channels_through(id);
         }
-        self.touched = (self.touched.0.min(id), self.touched.1.max(id));
+        self.touch(id);
         &mut self.channels[usize::from(id)]
+    }
+
+    #[inline(always)]
+    fn touch(&mut self, id: u8) {
+        self.touched = (self.touched.0.min(id), self.touched.1.max(id));
     }
 
     #[cold]
@@ -241,7 +274,7 @@ impl<I: Incoming> Receiver<I> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn copy<I: Incoming>(payload: &[u8], delivery: Delivery, settings: &Settings) -> Result<I, Refusal> {
     if payload.len() > settings.maximum_packet_size {
         return Err(Refusal::Invalid);

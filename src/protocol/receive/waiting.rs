@@ -59,11 +59,13 @@ impl<I: Incoming> Waiting<I> {
         (self.held_bytes, self.held_entries) = (0, 0);
     }
 
+    #[inline(always)]
     pub fn deliver(&mut self, packet: I, channel: u8) {
         self.ready_bytes += packet.length();
         self.ready.push_back((packet, channel));
     }
 
+    #[inline(always)]
     pub fn collect(&mut self) -> Option<(I, u8)> {
         self.ready.pop_front().inspect(|(packet, _)| self.ready_bytes -= packet.length())
     }

@@ -8,11 +8,20 @@ use crate::wire::{Body, Command, Fragment, Kind, MAXIMUM_MTU, Sequence, Writer};
 pub struct Cut {
     pub length: u32,
     /// The length of every fragment but the last; zero if the packet goes whole.
-    pub stride: u16,
+    stride: u16,
+    /// The length of each command without its payload.
+    head: u16,
 }
 
 impl Cut {
-    pub const NO_PAYLOAD: Self = Self { length: 0, stride: 0 };
+    #[inline(always)]
+    pub fn whole(length: usize, kind: Kind) -> Self {
+        Self { length: length as u32, stride: 0, head: kind.size() as u16 }
+    }
+
+    pub fn fragments(length: usize, stride: usize) -> Self {
+        Self { length: length as u32, stride: stride as u16, head: Kind::Fragment.size() as u16 }
+    }
 
     #[inline]
     pub fn is_whole(self) -> bool {
@@ -24,6 +33,11 @@ impl Cut {
         if self.is_whole() { 1 } else { self.length.div_ceil(self.stride.into()) }
     }
 
+    #[inline]
+    pub fn is_last(self, number: u32) -> bool {
+        self.is_whole() || self.length - number * u32::from(self.stride) <= self.stride.into()
+    }
+
     /// The payload length of command `number`.
     #[inline]
     pub fn part(self, number: u32) -> usize {
@@ -31,17 +45,16 @@ impl Cut {
         (if self.is_whole() { self.length } else { stride.min(self.length - number * stride) }) as usize
     }
 
-    /// The wire length of command `number`, if a whole packet would be a command of kind `whole`.
+    /// The wire length of command `number`.
     #[inline]
-    pub fn size(self, number: u32, whole: Kind) -> usize {
-        self.part(number) + if self.is_whole() { whole.size() } else { Kind::Fragment.size() }
+    pub fn size(self, number: u32) -> usize {
+        self.part(number) + usize::from(self.head)
     }
 
     /// The wire length of all commands.
     #[inline]
-    pub fn total_size(self, whole: Kind) -> usize {
-        let head = if self.is_whole() { whole.size() } else { Kind::Fragment.size() };
-        (self.length as usize).saturating_add(self.count() as usize * head)
+    pub fn total_size(self) -> usize {
+        (self.length as usize).saturating_add(self.count() as usize * usize::from(self.head))
     }
 
     #[inline]
@@ -89,17 +102,10 @@ impl Label {
 
 /// Something that can be sent reliably.
 pub trait Cargo {
-    /// The kind of its command, if it goes whole.
-    fn kind(&self) -> Kind;
     fn write(&self, cut: Cut, label: Label, out: &mut Writer<'_>);
 }
 
 impl<P: Outgoing> Cargo for P {
-    #[inline(always)]
-    fn kind(&self) -> Kind {
-        Kind::Reliable
-    }
-
     #[inline(always)]
     fn write(&self, cut: Cut, label: Label, out: &mut Writer<'_>) {
         if cut.is_whole() {
@@ -116,10 +122,6 @@ impl<P: Outgoing> Cargo for P {
 pub struct Control(pub Body<'static>);
 
 impl Cargo for Control {
-    fn kind(&self) -> Kind {
-        self.0.kind()
-    }
-
     #[inline(never)]
     fn write(&self, _: Cut, label: Label, out: &mut Writer<'_>) {
         out.command(&label.on(self.0));

@@ -4,8 +4,9 @@
 //! channels whose packets had to wait, by deficit round robin.
 
 use super::Sender;
+use super::cargo::Cut;
 use super::queue::Queued;
-use super::stream::State;
+use super::stream::{State, Stream, Unsent};
 use crate::protocol::connection::Context;
 use crate::protocol::statistics::Totals;
 use crate::protocol::{Outgoing, Released};
@@ -123,8 +124,12 @@ impl<P: Outgoing> Sender<P> {
 
     /// Fails if the datagram fills up.
     fn write_all(&mut self, job: &mut Job<'_, '_, '_, P>, window: Window) -> Result<(), Stop> {
-        self.write_control(job)?;
-        self.write_lost(job)?;
+        if self.queues.streams.control.has_unsent() {
+            self.write_control(job)?;
+        }
+        if !self.queues.lost.is_empty() {
+            self.write_lost(job)?;
+        }
         if !self.repeats.candidates.is_empty() {
             self.write_repeats(job, window);
         }
@@ -141,6 +146,7 @@ impl<P: Outgoing> Sender<P> {
             || (in_channel + payload < SPARSE && flight.bytes < permit.sparse)
     }
 
+    #[inline(never)]
     fn write_control(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
         let queues = &mut self.queues;
         while let Some(unsent) = queues.streams.control.unsent() {
@@ -154,6 +160,7 @@ impl<P: Outgoing> Sender<P> {
         Ok(())
     }
 
+    #[inline(never)]
     fn write_lost(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
         while let Some(&(channel, sequence)) = self.queues.lost.front() {
             let record = self.queues.streams.command(channel, sequence).copied();
@@ -185,6 +192,7 @@ impl<P: Outgoing> Sender<P> {
     }
 
     /// Repeats never cause a datagram: they use the room left in one that leaves anyway.
+    #[inline(never)]
     fn write_repeats(&mut self, job: &mut Job<'_, '_, '_, P>, window: Window) {
         let now = job.context.now;
         let is_thin = self.queues.backlog.is_empty() && self.queues.in_turn.is_none();
@@ -194,15 +202,18 @@ impl<P: Outgoing> Sender<P> {
         if job.out.is_empty() && self.queues.fresh.is_empty() {
             return;
         }
-        let (streams, fresh_size) = (&mut self.queues.streams, self.queues.fresh_size);
+        let mut sizes = self.queues.fresh.iter().map(|queued| queued.cut.total_size());
+        let Some(mut room) = sizes.try_fold(job.out.room(), usize::checked_sub) else { return };
+        let streams = &mut self.queues.streams;
         self.repeats.candidates.retain_mut(|candidate| {
             let (channel, sequence) = (candidate.channel, candidate.sequence);
             if streams.command(channel, sequence).is_none_or(|command| command.state != State::InFlight) {
                 return false;
             }
-            if !candidate.is_due(now) || fresh_size.saturating_add(candidate.size.into()) > job.out.room() {
+            if !candidate.is_due(now) || usize::from(candidate.size) > room {
                 return true;
             }
+            room -= usize::from(candidate.size);
             streams.write_again(channel, sequence, job.out);
             job.totals.commands_repeated += 1;
             job.wants_ack = true;
@@ -211,35 +222,43 @@ impl<P: Outgoing> Sender<P> {
     }
 
     fn write_fresh(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
-        loop {
-            if let Some(id) = self.queues.in_turn {
-                self.write_in_turn(id, job)?;
-            }
-            let queues = &mut self.queues;
-            let Some(front) = queues.fresh.front() else { return Ok(()) };
-            let (kind, size) = (front.kind, front.cut.total_size(front.kind));
-            let sent = kind != Kind::Reliable && self.write_unreliable(job)?;
-
-            let queues = &mut self.queues;
-            let Some(Queued { packet, cut, reliable, channel: id, .. }) = queues.fresh.pop_front() else {
-                return Ok(());
-            };
-            queues.fresh_size = queues.fresh_size.wrapping_sub(size);
-            let channel = &mut queues.streams.channels[usize::from(id)];
-            if kind == Kind::Reliable {
+        self.write_in_turn(job)?;
+        while let Some(&Queued { kind, cut, channel: id, .. }) = self.queues.fresh.front() {
+            if kind != Kind::Reliable {
+                self.write_unreliable(job)?;
+            } else if !(cut.is_whole() && self.write_whole(id, cut, job)?) {
+                let queues = &mut self.queues;
+                let Some(Queued { packet, reliable, .. }) = queues.fresh.pop_front() else { break };
+                let channel = &mut queues.streams.channels[usize::from(id)];
                 channel.stream.push(packet, cut, reliable);
                 queues.in_turn = (!channel.in_backlog).then_some(id);
-            } else {
-                channel.queued -= u64::from(cut.length);
-                queues.pending.other -= cut.count() as usize;
-                job.context.released.push(Released { packet, sent });
+                self.write_in_turn(job)?;
             }
         }
+        Ok(())
     }
 
-    /// Sends the channel's one new packet, or puts the channel in the backlog.
+    /// The short way for the usual packet: the one at the front, which is reliable and needs no fragments. False
+    /// if anything waits, or this would have to.
+    #[inline(always)]
+    fn write_whole(&mut self, id: u8, cut: Cut, job: &mut Job<'_, '_, '_, P>) -> Result<bool, Stop> {
+        let (stream, unsent) = (&self.queues.streams.channels[usize::from(id)].stream, Unsent::of(cut, 0));
+        if !self.queues.backlog.is_empty() || !stream.receiver_takes(0) {
+            return Ok(false);
+        }
+        if let Err(stop) = self.admit(stream, unsent, job) {
+            return if stop == Stop::DatagramFull { Err(stop) } else { Ok(false) };
+        }
+        let Some(Queued { packet, .. }) = self.queues.fresh.pop_front() else { return Ok(false) };
+        let (stream, datagram) = self.launch(id, unsent, job);
+        stream.send_whole((packet, cut), id, datagram, job.stamp, job.out);
+        Ok(true)
+    }
+
+    /// Sends the rest of the packet whose turn it is, or puts its channel in the backlog.
     #[inline]
-    fn write_in_turn(&mut self, id: u8, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
+    fn write_in_turn(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
+        let Some(id) = self.queues.in_turn else { return Ok(()) };
         loop {
             let stream = &self.queues.streams.channels[usize::from(id)].stream;
             if !stream.has_unsent() {
@@ -284,10 +303,19 @@ impl<P: Outgoing> Sender<P> {
     }
 
     /// Writes the channel's next new command.
-    #[inline(always)]
+    #[inline(never)]
     fn write_reliable(&mut self, id: u8, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
         let stream = &self.queues.streams.channels[usize::from(id)].stream;
         let unsent = stream.unsent().ok_or(Stop::ChannelStalled)?;
+        self.admit(stream, unsent, job)?;
+        let (stream, datagram) = self.launch(id, unsent, job);
+        stream.send(unsent, id, datagram, job.stamp, job.out);
+        Ok(())
+    }
+
+    /// Holds a new command against the receiver's memory, the datagram and the window.
+    #[inline(always)]
+    fn admit(&self, stream: &Stream<P>, unsent: Unsent, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
         // The first packet of a channel can be delivered by itself, so it may be the one that crosses the line.
         let adds = if stream.has_outstanding() { unsent.starts.unwrap_or(0) as usize } else { 0 };
         if unsent.starts.is_some() && self.queues.committed + adds >= RECEIVER_BUDGET {
@@ -298,61 +326,82 @@ impl<P: Outgoing> Sender<P> {
             job.window_was_full = true;
             return Err(Stop::WindowFull);
         }
+        Ok(())
+    }
 
+    /// Counts a new command as in flight. Gives its stream, to write it, and its datagram's serial number.
+    #[inline(always)]
+    fn launch(&mut self, id: u8, unsent: Unsent, job: &mut Job<'_, '_, '_, P>) -> (&mut Stream<P>, u32) {
         let queues = &mut self.queues;
         let channel = &mut queues.streams.channels[usize::from(id)];
         let sequence = channel.stream.next_sequence();
-        let datagram = queues.flight.record(id, sequence, unsent.size, unsent.payload);
-        channel.stream.send(unsent, id, datagram, job.stamp, job.out);
         channel.queued -= unsent.payload as u64;
         queues.committed += unsent.starts.unwrap_or(0) as usize;
         queues.pending.reliable -= 1;
         job.commands += 1;
         self.repeats.offer(id, sequence, unsent.size, job.context.now);
-        Ok(())
+        (&mut channel.stream, queues.flight.record(id, sequence, unsent.size, unsent.payload))
     }
 
-    /// Writes the rest of the unreliable packet at the front. False if it is to be dropped instead.
-    #[inline]
-    fn write_unreliable(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<bool, Stop> {
+    /// Writes the rest of the unreliable packet at the front, or drops it, and releases it.
+    #[inline(always)]
+    fn write_unreliable(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
         let queues = &mut self.queues;
-        let &Queued { ref packet, cut, reliable, unreliable: number, channel, kind } = &queues.fresh[0];
-        let sequence = Sequence::of(reliable);
-        for part in queues.fragments_sent..cut.count() {
-            queues.fragments_sent = part;
-            job.make_sure_of_room(cut.size(part, kind))?;
-            if part == 0 {
-                let oldest = queues.streams.channels[usize::from(channel)].stream.oldest();
-                let too_far =
-                    kind == Kind::Unreliable && reliable.wrapping_add(1).wrapping_sub(oldest) > TOO_FAR_AHEAD;
-                if too_far || !job.context.metrics.throttle_admits() {
-                    job.totals.packets_throttled += 1;
-                    return Ok(false);
-                }
-            }
-            if kind == Kind::Unsequenced {
-                self.last_unsequenced.0 = self.last_unsequenced.0.wrapping_add(1);
-                let group = self.last_unsequenced;
-                cut.write(packet, 0, job.out, |payload| {
-                    loose(channel, Sequence(0), Body::Unsequenced { group, payload })
-                });
-            } else if cut.is_whole() {
-                cut.write(packet, 0, job.out, |payload| {
-                    loose(channel, sequence, Body::Unreliable { number, payload })
-                });
-            } else {
-                cut.write(packet, part, job.out, |payload| {
-                    loose(channel, sequence, Body::UnreliableFragment(cut.fragment(number, part, payload)))
-                });
-            }
-            job.commands = job.commands.wrapping_add(1);
+        let &Queued { ref packet, cut, reliable, unreliable: number, channel: id, kind } = &queues.fresh[0];
+        let (channel, sequence) = (&mut queues.streams.channels[usize::from(id)], Sequence::of(reliable));
+        let mut sent = true;
+        if queues.fragments_sent == 0 {
+            job.make_sure_of_room(cut.size(0))?;
+            let ahead = reliable.wrapping_add(1).wrapping_sub(channel.stream.oldest());
+            sent = (ahead <= TOO_FAR_AHEAD || kind == Kind::Unsequenced)
+                && job.context.metrics.throttle_admits();
         }
-        queues.fragments_sent = 0;
-        Ok(true)
+        if !sent {
+            job.totals.packets_throttled += 1;
+        } else if !cut.is_whole() {
+            job.write_fragments(&queues.fresh[0], &mut queues.fragments_sent)?;
+        } else if kind == Kind::Unsequenced {
+            self.last_unsequenced.0 = self.last_unsequenced.0.wrapping_add(1);
+            let group = self.last_unsequenced;
+            cut.write(packet, 0, job.out, |payload| {
+                loose(id, Sequence(0), Body::Unsequenced { group, payload })
+            });
+        } else {
+            cut.write(packet, 0, job.out, |payload| {
+                loose(id, sequence, Body::Unreliable { number, payload })
+            });
+        }
+        job.commands += u32::from(sent && cut.is_whole());
+        channel.queued -= u64::from(cut.length);
+        queues.pending.other -= cut.count() as usize;
+        if let Some(Queued { packet, .. }) = queues.fresh.pop_front() {
+            job.context.released.push(Released { packet, sent });
+        }
+        Ok(())
     }
 }
 
-impl<P> Job<'_, '_, '_, P> {
+impl<P: Outgoing> Job<'_, '_, '_, P> {
+    /// Writes an unreliable packet's fragments from the `next`th on, and counts them there until the last.
+    #[inline(never)]
+    fn write_fragments(&mut self, queued: &Queued<P>, next: &mut u32) -> Result<(), Stop> {
+        let &Queued { ref packet, cut, reliable, unreliable, channel, .. } = queued;
+        for part in *next..cut.count() {
+            *next = part;
+            self.make_sure_of_room(cut.size(part))?;
+            cut.write(packet, part, self.out, |payload| {
+                loose(
+                    channel,
+                    Sequence::of(reliable),
+                    Body::UnreliableFragment(cut.fragment(unreliable, part, payload)),
+                )
+            });
+            self.commands += 1;
+        }
+        *next = 0;
+        Ok(())
+    }
+
     #[inline]
     fn make_sure_of_room(&self, size: usize) -> Result<(), Stop> {
         if self.out.fits(size) { Ok(()) } else { Err(Stop::DatagramFull) }

@@ -7,6 +7,7 @@ use super::stream::Sent;
 use crate::Time;
 use crate::protocol::Micros;
 use crate::protocol::trim::Trim;
+use crate::wire::Stamp;
 
 /// Longer than it takes to send one batch of a burst.
 const PAUSE: Micros = 500;
@@ -22,6 +23,7 @@ pub struct Span {
 #[derive(Clone, Copy, Default)]
 pub struct Datagram {
     pub sent_at: Time,
+    pub stamp: Stamp,
     /// The bytes of its commands that are still in flight.
     pub unresolved: u16,
     spans: u16,
@@ -49,7 +51,7 @@ pub struct Flight {
 
 impl Flight {
     /// Notes a command that goes into the open datagram, and gives that datagram's serial number.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, channel: u8, sequence: u32, size: usize, payload: usize) -> u32 {
         match self.spans.back_mut().filter(|_| self.open.spans > 0) {
             Some(span)
@@ -74,7 +76,7 @@ impl Flight {
         let datagram = std::mem::take(&mut self.open);
         if datagram.spans > 0 {
             let is_leader = now.micros_since(std::mem::replace(&mut self.last_sent, now)) >= PAUSE;
-            self.datagrams.push_back(Datagram { sent_at: now, is_leader, ..datagram });
+            self.datagrams.push_back(Datagram { sent_at: now, stamp: Stamp::at(now), is_leader, ..datagram });
         }
         datagram.unresolved.into()
     }

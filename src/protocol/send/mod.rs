@@ -14,7 +14,7 @@ use cargo::Control;
 pub use fill::Window;
 use flight::Flight;
 use queue::Queued;
-pub use queue::SendError;
+pub use queue::{Receipt, SendError};
 pub use recovery::Acknowledged;
 use recovery::Recovery;
 use repeats::Repeats;
@@ -79,8 +79,6 @@ impl Pending {
 struct Queues<P> {
     /// Packets that no transmission has looked at yet, in the order of the calls.
     fresh: VecDeque<Queued<P>>,
-    /// Their length on the wire.
-    fresh_size: usize,
     /// How many fragments of the front one have left, if it is unreliable.
     fragments_sent: u32,
     /// The channel whose reliable packet is leaving in the order of the calls.
@@ -102,7 +100,6 @@ impl<P: Outgoing> Queues<P> {
     fn after(last_control: u32) -> Self {
         Self {
             fresh: VecDeque::new(),
-            fresh_size: 0,
             fragments_sent: 0,
             in_turn: None,
             backlog: VecDeque::new(),
@@ -167,14 +164,6 @@ impl<P: Outgoing> Sender<P> {
     /// Whether every control command has been acknowledged.
     pub fn control_is_settled(&self) -> bool {
         self.queues.streams.control.is_empty()
-    }
-
-    /// The reliable and unreliable numbers given last on `channel`.
-    #[cfg(feature = "capi")]
-    pub fn numbered(&self, channel: u8) -> (Sequence, u16) {
-        let (reliable, unreliable) =
-            self.queues.streams.channels.get(usize::from(channel)).map_or((0, 0), |channel| channel.numbered);
-        (Sequence::of(reliable), unreliable)
     }
 
     pub fn channel_statistics(&self, channel: u8) -> ChannelStatistics {

@@ -4,7 +4,7 @@ use super::cargo::{Control, Cut};
 use super::stream::{MOST_RELIABLE_FRAGMENTS, Stream};
 use super::{Channel, Sender};
 use crate::protocol::{Delivery, Metrics, Outgoing, Settings};
-use crate::wire::{Body, Kind};
+use crate::wire::{Body, Kind, Sequence};
 
 const MOST_UNRELIABLE_FRAGMENTS: u32 = 1 << 20;
 
@@ -14,6 +14,14 @@ pub enum SendError {
     NotConnected,
     NoSuchChannel { channels: u8 },
     TooLarge { limit: usize },
+}
+
+/// How a packet was queued, and the numbers that its channel has given out since.
+#[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "only C programs are told"))]
+pub struct Receipt {
+    pub is_reliable: bool,
+    pub reliable: Sequence,
+    pub unreliable: u16,
 }
 
 /// A packet with its place in its channel.
@@ -30,37 +38,33 @@ pub struct Queued<P> {
 
 impl<P: Outgoing> Sender<P> {
     /// Queues the `length` bytes of `packet`, which is dropped if it is refused.
-    #[inline]
+    #[inline(always)]
     pub fn queue(
         &mut self,
         id: u8,
         (packet, length, delivery): (P, usize, Delivery),
         settings: &Settings,
         metrics: &mut Metrics,
-    ) -> Result<(), SendError> {
+    ) -> Result<Receipt, SendError> {
         let queues = &mut self.queues;
         if usize::from(id) >= queues.streams.channels.len() {
             add_channels_through(id, &mut queues.streams.channels);
         }
         let channel = &mut queues.streams.channels[usize::from(id)];
         let stride = metrics.datagram_limit() - settings.overhead() - Kind::Fragment.size();
-        let whole = length <= stride;
-        let kind = match delivery {
-            Delivery::Unsequenced | Delivery::UnsequencedFragments if whole => Kind::Unsequenced,
-            // Unreliable numbers do not wrap: a reliable packet starts them afresh.
-            _ if channel.numbered.1 == u16::MAX => Kind::Reliable,
-            Delivery::Unreliable if whole => Kind::Unreliable,
-            Delivery::UnreliableFragments | Delivery::UnsequencedFragments => Kind::Unreliable,
-            _ => Kind::Reliable,
+        let limit = settings.maximum_packet_size;
+        // Unreliable numbers do not wrap: a reliable packet starts them afresh.
+        let has_number = channel.numbered.1 != u16::MAX;
+        let (kind, cut) = match delivery {
+            _ if length > stride || length > limit => cut_up(length, stride, limit, delivery, has_number)?,
+            Delivery::Unsequenced | Delivery::UnsequencedFragments => {
+                (Kind::Unsequenced, Cut::whole(length, Kind::Unsequenced))
+            }
+            Delivery::Unreliable | Delivery::UnreliableFragments if has_number => {
+                (Kind::Unreliable, Cut::whole(length, Kind::Unreliable))
+            }
+            _ => (Kind::Reliable, Cut::whole(length, Kind::Reliable)),
         };
-        let fragments =
-            if kind == Kind::Reliable { MOST_RELIABLE_FRAGMENTS } else { MOST_UNRELIABLE_FRAGMENTS };
-        let limit = settings.maximum_packet_size.min(stride * fragments as usize);
-        if length > limit {
-            return Err(SendError::TooLarge { limit });
-        }
-
-        let cut = Cut { length: length as u32, stride: if whole { 0 } else { stride as u16 } };
         let mut reliable = channel.numbered.0;
         if kind == Kind::Reliable {
             channel.numbered = (reliable.wrapping_add(cut.count()), 0);
@@ -71,8 +75,7 @@ impl<P: Outgoing> Sender<P> {
             queues.pending.other += cut.count() as usize;
         }
         channel.queued += length as u64;
-        metrics.add_demand(cut.total_size(kind));
-        queues.fresh_size = queues.fresh_size.wrapping_add(cut.total_size(kind));
+        metrics.add_demand(cut.total_size());
         queues.fresh.push_back(Queued {
             packet,
             cut,
@@ -81,7 +84,8 @@ impl<P: Outgoing> Sender<P> {
             channel: id,
             kind,
         });
-        Ok(())
+        let (reliable, unreliable) = (Sequence::of(channel.numbered.0), channel.numbered.1);
+        Ok(Receipt { is_reliable: kind == Kind::Reliable, reliable, unreliable })
     }
 
     /// Queues a reliable command on the control channel.
@@ -94,9 +98,32 @@ impl<P: Outgoing> Sender<P> {
             }
         }
         self.last_control = self.last_control.wrapping_add(1);
-        control.push(Control(body), Cut::NO_PAYLOAD, self.last_control);
+        control.push(Control(body), Cut::whole(0, body.kind()), self.last_control);
         self.queues.pending.other += 1;
         metrics.add_demand(body.kind().size());
+    }
+}
+
+/// Cuts a packet that is too long for one datagram, unless it is too long altogether.
+#[inline(always)]
+fn cut_up(
+    length: usize,
+    stride: usize,
+    limit: usize,
+    delivery: Delivery,
+    has_number: bool,
+) -> Result<(Kind, Cut), SendError> {
+    let (kind, fragments) = match delivery {
+        Delivery::UnreliableFragments | Delivery::UnsequencedFragments if has_number => {
+            (Kind::Unreliable, MOST_UNRELIABLE_FRAGMENTS)
+        }
+        _ => (Kind::Reliable, MOST_RELIABLE_FRAGMENTS),
+    };
+    let limit = limit.min(stride * fragments as usize);
+    if length > limit {
+        Err(SendError::TooLarge { limit })
+    } else {
+        Ok((kind, Cut::fragments(length, stride)))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::protocol::congestion::Feedback;
 use crate::protocol::connection::Context;
 use crate::protocol::statistics::Totals;
 use crate::protocol::{MILLISECOND, Metrics, Micros, Outgoing, Released};
-use crate::wire::{CONTROL_CHANNEL, Sequence, Stamp};
+use crate::wire::{CONTROL_CHANNEL, Command, Commands, Kind, Sequence, Stamp, Writer};
 
 /// Probes back off no further than this, so that the end of an outage is noticed soon.
 const LONGEST_BACKOFF: Micros = 500 * MILLISECOND;
@@ -49,6 +49,7 @@ impl Recovery {
 }
 
 /// What the acknowledgements in one datagram settled.
+#[derive(Clone, Copy)]
 pub struct Acknowledged {
     commands: u32,
     bytes: usize,
@@ -84,24 +85,42 @@ impl Acknowledged {
 }
 
 impl<P: Outgoing> Sender<P> {
-    /// Takes one acknowledgement. [`conclude`](Self::conclude) must follow the datagram's last.
-    #[inline]
-    pub fn acknowledge(
+    /// Takes the acknowledgements at the front of `commands`, and gives the rest. [`conclude`](Self::conclude) must follow the
+    /// datagram's last.
+    #[inline(never)]
+    pub fn take_acknowledgements<'a>(
+        &mut self,
+        mut commands: Commands<'a>,
+        acknowledged: &mut Acknowledged,
+        context: &mut Context<'_, P>,
+    ) -> Commands<'a> {
+        // A copy, which can stay in registers.
+        let (mut sum, stamp) = (*acknowledged, Stamp::at(context.now));
+        while let Some(acknowledgement) = commands.acknowledgement() {
+            self.acknowledge(acknowledgement, stamp, &mut sum, context);
+        }
+        *acknowledged = sum;
+        commands
+    }
+
+    #[inline(always)]
+    fn acknowledge(
         &mut self,
         (channel, sequence, echoed): (u8, Sequence, Stamp),
+        stamp: Stamp,
         acknowledged: &mut Acknowledged,
         context: &mut Context<'_, P>,
     ) {
         let (queues, now) = (&mut self.queues, context.now);
         let command = if let Some(data) = queues.streams.channels.get_mut(usize::from(channel)) {
-            let Some(settled) = data.stream.acknowledge(sequence, echoed, Stamp::at(now)) else { return };
+            let Some(settled) = data.stream.acknowledge(sequence, echoed, stamp) else { return };
             queues.committed -= settled.deliverable;
             if let Some(packet) = settled.cargo {
                 context.released.push(Released { packet, sent: true });
             }
             settled.command
         } else if channel == CONTROL_CHANNEL {
-            let Some(settled) = queues.streams.control.acknowledge(sequence, echoed, Stamp::at(now)) else {
+            let Some(settled) = queues.streams.control.acknowledge(sequence, echoed, stamp) else {
                 return;
             };
             settled.command
@@ -114,7 +133,7 @@ impl<P: Outgoing> Sender<P> {
 
         if command.state == State::InFlight {
             let datagram = queues.flight.resolve(&command);
-            if Stamp::at(datagram.sent_at) == echoed {
+            if datagram.stamp == echoed {
                 if !std::mem::replace(&mut datagram.arrived, true) {
                     acknowledged.sample(now.micros_since(datagram.sent_at));
                     acknowledged.datagrams[usize::from(datagram.is_leader)] += 1;
@@ -127,14 +146,27 @@ impl<P: Outgoing> Sender<P> {
         }
         // Another copy than the last one on record arrived. Its stamp still gives a round trip.
         acknowledged.spurious += u32::from(echoed == command.first_stamp);
+        acknowledged.sample(Micros::from(stamp.since(echoed)) * MILLISECOND + now.as_micros() % MILLISECOND);
+    }
+
+    /// Takes a single acknowledgement.
+    #[inline(never)]
+    pub fn acknowledge_once(
+        &mut self,
+        ack: (u8, Sequence, Stamp),
+        context: &mut Context<'_, P>,
+    ) -> Acknowledged {
+        let mut acknowledged = Acknowledged::NOTHING;
+        let mut bytes = [0; Kind::Acknowledge.size()];
+        Writer::new(&mut bytes, 0).command(&Command::acknowledgement(ack.0, ack.1, ack.2));
+        self.take_acknowledgements(Commands::new(&bytes), &mut acknowledged, context);
         acknowledged
-            .sample(Micros::from(Stamp::at(now).since(echoed)) * MILLISECOND + now.as_micros() % MILLISECOND);
     }
 
     /// Settles the CONNECT command, which is answered and never acknowledged.
     pub fn acknowledge_connect(&mut self, acknowledged: &mut Acknowledged, context: &mut Context<'_, P>) {
         let Some(&mut Sent { first_stamp, .. }) = self.queues.streams.control.command(1) else { return };
-        self.acknowledge((CONTROL_CHANNEL, Sequence(1), first_stamp), acknowledged, context);
+        *acknowledged = self.acknowledge_once((CONTROL_CHANNEL, Sequence(1), first_stamp), context);
         if self.recovery.probes > 0 {
             // The answer does not say which copy it is for (Karn's rule).
             *acknowledged = Acknowledged { commands: 1, ..Acknowledged::NOTHING };
@@ -150,7 +182,7 @@ impl<P: Outgoing> Sender<P> {
         totals: &mut Totals,
         context: &mut Context<'_, P>,
     ) {
-        let (now, clock) = (context.now, context.settings.clock(context.now));
+        let (now, clock) = (context.now, context.clock);
         let (recovery, metrics) = (&mut self.recovery, &mut *context.metrics);
         self.queues.flight.tidy();
         // A needless probe says that the remote was slow, not that the path reorders.

@@ -52,6 +52,15 @@ pub struct Unsent {
     pub payload: usize,
     /// The length of the message that it starts, if it starts one.
     pub starts: Option<u32>,
+    ends: bool,
+}
+
+impl Unsent {
+    #[inline(always)]
+    pub fn of(cut: Cut, number: u32) -> Self {
+        let (payload, starts) = (cut.part(number), (number == 0).then_some(cut.length));
+        Self { size: cut.size(number), payload, starts, ends: cut.is_last(number) }
+    }
 }
 
 /// What an acknowledgement settled.
@@ -123,29 +132,48 @@ impl<C: Cargo> Stream<C> {
     }
 
     /// The next new command, if there is one and the receiver's window takes it.
-    #[inline]
+    #[inline(always)]
     pub fn unsent(&self) -> Option<Unsent> {
         let message = self.messages.get(self.started)?;
-        let sequence = self.next_sequence();
-        let number = sequence.wrapping_sub(message.first);
-        let block_start = self.messages.front()?.first.wrapping_sub(1) & !(BLOCK - 1);
-        let in_window = sequence.wrapping_sub(block_start) < BLOCKS_TAKEN * BLOCK || number >= FIRST_BORROWER;
-        if !in_window || self.commands.len() >= MOST_OUTSTANDING {
-            return None;
-        }
-        Some(Unsent {
-            size: message.cut.size(number, message.cargo.as_ref()?.kind()),
-            payload: message.cut.part(number),
-            starts: (number == 0).then_some(message.cut.length),
-        })
+        let number = self.next_sequence().wrapping_sub(message.first);
+        self.receiver_takes(number).then(|| Unsent::of(message.cut, number))
+    }
+
+    /// Whether the receiver's window takes the next new command, which is its message's `number`th.
+    #[inline(always)]
+    pub fn receiver_takes(&self, number: u32) -> bool {
+        let Some(front) = self.messages.front() else { return true };
+        let ahead = self.next_sequence().wrapping_sub(front.first.wrapping_sub(1) & !(BLOCK - 1));
+        (ahead < BLOCKS_TAKEN * BLOCK || number >= FIRST_BORROWER) && self.commands.len() < MOST_OUTSTANDING
     }
 
     /// Writes the command that [`unsent`](Self::unsent) gave.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, unsent: Unsent, channel: u8, datagram: u32, stamp: Stamp, out: &mut Writer<'_>) {
-        let sequence = self.next_sequence();
         let message = &self.messages[self.started];
-        message.write(channel, sequence, out);
+        message.write(channel, self.next_sequence(), out);
+        self.record(unsent, datagram, stamp);
+    }
+
+    /// Queues and writes a message of one command, while nothing else is unsent.
+    #[inline(always)]
+    pub fn send_whole(
+        &mut self,
+        (cargo, cut): (C, Cut),
+        channel: u8,
+        datagram: u32,
+        stamp: Stamp,
+        out: &mut Writer<'_>,
+    ) {
+        let first = self.next_sequence();
+        let message = Message { cargo: Some(cargo), cut, first, unacknowledged: 1 };
+        message.write(channel, first, out);
+        self.messages.push_back(message);
+        self.record(Unsent::of(cut, 0), datagram, stamp);
+    }
+
+    #[inline(always)]
+    fn record(&mut self, unsent: Unsent, datagram: u32, stamp: Stamp) {
         self.commands.push_back(Sent {
             message: self.retired.wrapping_add(self.started as u32),
             datagram,
@@ -155,7 +183,7 @@ impl<C: Cargo> Stream<C> {
             state: State::InFlight,
         });
         self.in_flight += unsent.payload;
-        self.started += usize::from(sequence.wrapping_sub(message.first) + 1 == message.cut.count());
+        self.started += usize::from(unsent.ends);
     }
 
     /// The record of a command that was sent, unless it and all before it are acknowledged.
@@ -170,7 +198,7 @@ impl<C: Cargo> Stream<C> {
     }
 
     /// Takes an acknowledgement that echoes `echoed` and arrived at `now`, if it is news.
-    #[inline]
+    #[inline(always)]
     pub fn acknowledge(&mut self, sequence: Sequence, echoed: Stamp, now: Stamp) -> Option<Settled<C>> {
         let mut index = usize::from(sequence.since(Sequence::of(self.oldest)));
         if index >= self.commands.len() {
@@ -189,7 +217,7 @@ impl<C: Cargo> Stream<C> {
         let message = &mut self.messages[command.message.wrapping_sub(self.retired) as usize];
         message.unacknowledged -= 1;
         let cargo = if message.unacknowledged == 0 { message.cargo.take() } else { None };
-        let deliverable = if index == 0 { self.retire() } else { 0 };
+        let deliverable = if index == 0 { self.retire(command.message) } else { 0 };
         Some(Settled { command, cargo, deliverable })
     }
 
@@ -207,20 +235,26 @@ impl<C: Cargo> Stream<C> {
         self.commands.trim(recent);
     }
 
-    #[inline]
-    fn retire(&mut self) -> usize {
-        while self.commands.front().is_some_and(|command| command.state == State::Acknowledged) {
+    /// Drops the oldest command, which belongs to `message`, and the acknowledged ones behind it. Gives the bytes
+    /// of the messages that go with them.
+    #[inline(always)]
+    fn retire(&mut self, mut message: u32) -> usize {
+        let mut deliverable = 0;
+        loop {
             self.commands.pop_front();
             self.oldest = self.oldest.wrapping_add(1);
+            let next = self.commands.front();
+            // The message is done if another follows it, or if it has been sent whole and nothing follows.
+            if next.map_or(self.started > 0, |next| next.message != message) {
+                deliverable += self.messages.pop_front().map_or(0, |done| done.cut.length as usize);
+                self.retired = self.retired.wrapping_add(1);
+                self.started -= 1;
+            }
+            match next {
+                Some(next) if next.state == State::Acknowledged => message = next.message,
+                _ => return deliverable,
+            }
         }
-        let mut deliverable = 0;
-        while let Some(message) = self.messages.front().filter(|message| message.unacknowledged == 0) {
-            deliverable += message.cut.length as usize;
-            self.messages.pop_front();
-            self.retired = self.retired.wrapping_add(1);
-            self.started -= 1;
-        }
-        deliverable
     }
 
     #[cold]
