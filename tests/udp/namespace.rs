@@ -52,6 +52,8 @@ fn with_link(body: impl FnOnce()) {
 fn a_server_on_any_address_answers_from_the_one_called() {
     isolated(|path| {
         ip("address replace fd00::2/128 dev lo nodad");
+        // The kernel would add this by itself, but some time later.
+        ip("-6 route replace local fd00::2 dev lo table local");
         for (any, caller, called) in [
             ("0.0.0.0:0", "127.0.0.1:0", "127.0.0.2"),
             ("[::]:0", "127.0.0.1:0", "127.0.0.2"),

@@ -118,7 +118,7 @@ impl Gauge {
         // Page's CUSUM on the log-likelihood ratio of overflow to chance.
         let chance = self.ambient_loss().max(LEAST_CHANCE);
         let overflow = 2.0 * chance + 0.02;
-        let evidence = f64::from(exposed.lost) * (overflow / chance).ln()
+        let evidence = f64::from(exposed.lost) * ln(overflow / chance)
             - f64::from(exposed.arrived) * (overflow - chance);
         let is_plain = is_queued && exposed.total() < 32.0 && self.ambient_loss() < 0.01;
         self.evidence = (self.evidence + evidence.min(if is_plain { ALARM } else { MOST_EVIDENCE }) - LEAK)
@@ -154,4 +154,10 @@ impl Gauge {
     pub fn disown(&mut self) {
         self.foreign_delay = self.delay.max(self.delay - self.last_step / 2.0);
     }
+}
+
+/// The natural logarithm, within 4% up to 50. The real one would make programs link the maths library.
+fn ln(value: f64) -> f64 {
+    let root = value.sqrt().sqrt().sqrt();
+    4.0 * (root - 1.0 / root)
 }
