@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use enet::net::sim::{Conditions, LinkId, Network, Socket};
-use enet::{Config, DisconnectReason, Event, Host, PeerId, PeerState, Time};
+use enet::{Bandwidth, Config, DisconnectReason, Event, Host, PeerId, PeerState, Time};
 use fastrand::Rng;
 
 use crate::conversation::{CHANNELS, Conversation};
@@ -52,6 +52,7 @@ struct Link {
 }
 
 struct World {
+    config: Config,
     random: Rng,
     network: Network,
     links: Vec<Link>,
@@ -63,8 +64,8 @@ fn address(port: u16) -> SocketAddr {
     ([10, 0, (port >> 8) as u8, port as u8], port).into()
 }
 
-fn run(seed: u64, connections: u32) {
-    let mut world = World::new(seed);
+fn run(seed: u64, connections: u32, config: Config) {
+    let mut world = World::new(seed, config);
     let mut server = world.node(0);
     let mut clients: Vec<Node> = (1..=CLIENTS).map(|number| world.node(number)).collect();
     let mut begun = 0;
@@ -94,7 +95,7 @@ fn run(seed: u64, connections: u32) {
 const START: Time = Time::from_micros((1000 << 32) - 5_000_000);
 
 impl World {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, config: Config) -> Self {
         let (mut random, network) = (Rng::with_seed(seed), Network::starting_at(seed, START));
         let mut link = |_| {
             let conditions = Conditions {
@@ -120,12 +121,12 @@ impl World {
             network.route(port, None, link);
             network.route(None, port, link);
         }
-        Self { random, network, links, records: BTreeMap::new(), tally: Tally::default() }
+        Self { config, random, network, links, records: BTreeMap::new(), tally: Tally::default() }
     }
 
     /// Number 0 is the server.
     fn node(&self, number: u16) -> Node {
-        let config = Config { peers: if number == 0 { 2000 } else { 1 }, ..Config::default() };
+        let config = Config { peers: if number == 0 { 2000 } else { 1 }, ..self.config };
         let socket = self.network.bind(address(number + 1)).unwrap();
         Node { host: Host::with_transport(socket, config).unwrap(), conversations: BTreeMap::new() }
     }
@@ -244,12 +245,18 @@ impl World {
 }
 
 #[test]
-fn twenty_thousand_connections() {
-    (1..=2).for_each(|seed| run(seed, 10_000));
+fn ten_thousand_connections() {
+    run(1, 10_000, Config::default());
+}
+
+#[test]
+fn ten_thousand_connections_within_tight_limits() {
+    let bandwidth = Bandwidth { incoming: 50_000, outgoing: 50_000 };
+    run(2, 10_000, Config { mtu: 576, maximum_waiting_data: 2000, bandwidth, ..Config::default() });
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn a_million_connections() {
-    run(3, 1_000_000);
+    run(3, 1_000_000, Config::default());
 }
