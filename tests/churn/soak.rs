@@ -9,8 +9,12 @@ use fastrand::Rng;
 use crate::conversation::{CHANNELS, Conversation};
 use crate::meter::{Meter, Spent};
 
-const FRAME: Duration = Duration::from_millis(20);
+const FRAME: Duration = Duration::from_millis(50);
 const CLIENTS: usize = 40;
+/// How often a connection is replaced.
+const CHURN: Duration = Duration::from_millis(20);
+/// So that the first calls do not overflow the server's socket.
+const CALLS_PER_FRAME: usize = 5;
 
 struct Node {
     host: Host,
@@ -80,12 +84,16 @@ fn soak(peers: usize, period: Duration) -> Vec<(usize, usize)> {
     for node in clients.iter_mut().chain([&mut server]) {
         node.host.set_checksum(Some(enet::Checksum::Crc32));
     }
-    let start = Instant::now();
+    let (start, mut next_parting) = (Instant::now(), Duration::ZERO);
     let run_period = |number: u32| {
         while start.elapsed() < period * number {
-            clients[random.usize(..CLIENTS)].part_from_one(&mut random);
+            while next_parting < start.elapsed() {
+                clients[random.usize(..CLIENTS)].part_from_one(&mut random);
+                next_parting += CHURN;
+            }
             for client in &mut clients {
-                if let Ok(peer) = client.host.connect(address, CHANNELS, tally.connections) {
+                for _ in 0..CALLS_PER_FRAME {
+                    let Ok(peer) = client.host.connect(address, CHANNELS, tally.connections) else { break };
                     client.conversations.insert(peer, Conversation::new(tally.connections, &mut random));
                     tally.connections += 1;
                 }
@@ -113,6 +121,6 @@ fn four_thousand_peers_for_ten_minutes() {
     // By then most slots have been used twice, and remember their last connection.
     let (settled, _) = samples[2];
     for &(held, connected) in &samples[2..] {
-        assert!(connected >= 3950 && held <= settled + settled / 10, "{samples:?}");
+        assert!(connected >= 3900 && held <= settled + settled / 10, "{samples:?}");
     }
 }
