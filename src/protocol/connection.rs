@@ -129,7 +129,7 @@ pub struct Connection<F: Frontend> {
     pub sender: Sender<F::Outgoing>,
     pub receiver: Receiver<F::Incoming>,
     pub totals: Totals,
-    /// Commands handled since the queues were last trimmed.
+    /// About how many packets and fragments have passed since the queues were last trimmed. Pings do not count.
     pub activity: usize,
 }
 
@@ -225,8 +225,8 @@ impl<F: Frontend> Connection<F> {
 
     /// Gives back the memory that the traffic since the last call did not need.
     pub fn trim(&mut self) {
-        let recent = std::mem::take(&mut self.activity).max(1);
-        self.acks.trim(recent);
+        let recent = std::mem::take(&mut self.activity);
+        self.acks.trim(recent + 1);
         self.sender.trim(recent);
         self.receiver.trim(recent);
     }

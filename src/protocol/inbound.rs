@@ -8,7 +8,7 @@ use super::handshake::is_broadcast;
 use super::receive::{Credit, Refusal};
 use super::send::Acknowledged;
 use super::{DisconnectReason, Engine, Frontend, Micros, Slot};
-use crate::wire::{Body, Command, Commands, Header, NO_PEER, Stamp};
+use crate::wire::{Body, CONTROL_CHANNEL, Command, Commands, Header, NO_PEER, Stamp};
 
 /// A remote that sends faster than we can answer has to send again.
 const MOST_OWED_ACKS: usize = 1 << 17;
@@ -176,7 +176,7 @@ impl<F: Frontend> Connection<F> {
         let rest = loop {
             let rest = commands.rest();
             let Some(command) = commands.next() else { break &[][..] };
-            self.activity += 1;
+            self.activity += usize::from(command.channel != CONTROL_CHANNEL);
             let (channel, sequence, settings) = (command.channel, command.sequence, &context.settings);
             let outcome = match command.body {
                 Body::Acknowledge { .. } => {

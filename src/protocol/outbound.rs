@@ -174,7 +174,7 @@ impl<F: Frontend> Connection<F> {
             let header = if stamp.is_some() { Header::MAXIMUM_SIZE } else { Header::MINIMUM_SIZE };
             self.totals.datagrams_sent += 1;
             self.totals.bytes_sent += (header + context.settings.checksum_size() + out.len()) as u64;
-            self.activity += 1;
+            self.activity += usize::from(out.len() > Kind::Connect.size());
             context.metrics.note_send(context.clock);
         }
         if stamp.is_some() && !more {

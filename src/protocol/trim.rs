@@ -9,7 +9,7 @@ pub trait Trim {
 }
 
 fn is_oversized(capacity: usize, needed: usize) -> bool {
-    capacity > needed.saturating_mul(4)
+    capacity > needed.saturating_mul(3)
 }
 
 impl<T> Trim for VecDeque<T> {

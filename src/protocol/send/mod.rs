@@ -199,7 +199,7 @@ impl<P: Outgoing> Sender<P> {
         let queues = &mut self.queues;
         queues.fresh.trim(recent);
         queues.lost.trim(recent);
-        queues.flight.trim(recent);
+        queues.flight.trim(recent + 1);
         queues.streams.control.trim(1);
         queues.streams.channels.iter_mut().for_each(|channel| channel.stream.trim(recent));
     }
