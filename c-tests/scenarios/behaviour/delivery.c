@@ -118,6 +118,27 @@ SCENARIO(small_packets_share_datagrams, SIMULATED) {
     WAIT_FOR(server.received == 90);
 }
 
+static uint32_t bytes_of_a_session(void) {
+    connect_pair_over(40);
+    for (uint32_t id = 0; id < 200; id++) {
+        send_message(&client, 0, RELIABLE, id % 20 == 0 ? 20000 : 40, id);
+        send_message(&server, 1, UNRELIABLE, 300, id);
+        run_for(16);
+    }
+    run_for(2000);
+    check_series(&server, 0, 200);
+    uint32_t bytes = client.host->totalSentData + server.host->totalSentData;
+    close_all();
+    return bytes;
+}
+
+SCENARIO(a_clean_link_carries_no_more_bytes_than_with_stock, SIMULATED | OUR_ENDS) {
+    uint32_t with_ours = bytes_of_a_session();
+    client.enet = stock;
+    server.enet = stock;
+    CHECK_RANGE(with_ours, 1, bytes_of_a_session());
+}
+
 SCENARIO(a_hole_holds_up_its_own_channel_only, SIMULATED) {
     connect_pair_over(20);
     withhold(&client, 0, 1);

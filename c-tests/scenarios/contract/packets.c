@@ -106,6 +106,18 @@ SCENARIO(a_packet_that_grows_after_sending_goes_out_at_its_old_length, ANYWHERE)
     CHECK(server.messages[0].length == 3000 && server.messages[0].id == 5);
 }
 
+SCENARIO(a_packet_that_loses_its_data_after_sending_harms_nothing, OUR_CLIENT) {
+    connect_pair();
+    ENetPacket *packet = send_message(&client, 1, RELIABLE, 3000, 5);
+    client.enet->free(packet->data);
+    packet->data = NULL;
+    packet->referenceCount++;
+    server.hoards_events = true;
+    WAIT_FOR(packet->referenceCount == 1);
+    CHECK_EQUAL(server.peer->totalWaitingData, 3000);
+    client.enet->packet_destroy(packet);
+}
+
 SCENARIO(a_received_packet_can_be_sent_on, ANYWHERE) {
     const size_t lengths[] = {0, 100, 20000};
     connect_pair();
@@ -213,6 +225,22 @@ SCENARIO(a_free_callback_can_send_the_next_packet, ANYWHERE) {
     check_chain(RELIABLE, 100);
     check_chain(RELIABLE, 5000);
     check_chain(UNRELIABLE, 100);
+}
+
+static void ENET_CALLBACK hang_up(ENetPacket *packet) {
+    (void)packet;
+    client.enet->peer_disconnect_now(client.peer, 4);
+}
+
+SCENARIO(a_free_callback_can_drop_its_own_peer, OUR_CLIENT) {
+    Fate later;
+    connect_pair();
+    send_message(&client, 0, RELIABLE, 100, 0)->freeCallback = hang_up;
+    track(send_message(&client, 0, RELIABLE, 300000, 1), &later);
+    WAIT_FOR(server.disconnects == 1);
+    CHECK_EQUAL(server.disconnect_data, 4);
+    CHECK_EQUAL(later.releases, 1);
+    CHECK_EQUAL(client.peer->state, ENET_PEER_STATE_DISCONNECTED);
 }
 
 static void ENET_CALLBACK send_to_the_other_peer(ENetPacket *packet) {

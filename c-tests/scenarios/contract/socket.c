@@ -102,6 +102,13 @@ SCENARIO(a_program_reads_single_datagrams_before_any_connection, LOOPBACK | ONE_
     check_segments_are_read_singly();
 }
 
+SCENARIO(a_program_reads_single_datagrams_beside_a_quiet_peer, LOOPBACK) {
+    connect_pair();
+    check_pair_talks();
+    WAIT_FOR(client.peer->reliableDataInTransit == 0 && server.peer->reliableDataInTransit == 0);
+    check_segments_are_read_singly();
+}
+
 SCENARIO(a_program_reads_single_datagrams_once_a_bursting_peer_is_gone, LOOPBACK) {
     for (int way = 0; way < 3; way++) {
         during("way %d", way);

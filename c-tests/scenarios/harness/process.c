@@ -28,7 +28,7 @@ void perform_isolated(const Run *runs, size_t count, size_t jobs) {
 #else
 #include <sys/wait.h>
 
-enum { PATIENCE_SECONDS = 120 };
+enum { PATIENCE_SECONDS = 300 };
 
 void perform_isolated(const Run *runs, size_t count, size_t jobs) {
     pid_t children[count];
