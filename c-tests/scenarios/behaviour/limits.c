@@ -50,6 +50,19 @@ SCENARIO(uncollected_packets_stop_at_the_waiting_limit_and_none_is_lost, SIMULAT
     CHECK_EQUAL(server.peer->totalWaitingData, 0);
 }
 
+SCENARIO(packets_over_the_waiting_limit_arrive_on_several_channels, SIMULATED) {
+    connect_pair_over(20);
+    server.host->maximumWaitingData = 100000;
+    for (uint8_t channel = 0; channel < 3; channel++) {
+        send_message(&client, channel, RELIABLE, 400000, 0);
+    }
+    for (uint32_t id = 0; id < 100; id++) {
+        send_message(&client, 3, RELIABLE, 200, id);
+        run_for(10);
+    }
+    WAIT_WITHIN(10000, server.received == 103);
+}
+
 SCENARIO(duplicate_peers_limits_the_connections_of_one_address, ANYWHERE) {
     open_pair();
     server.host->duplicatePeers = 2;

@@ -28,22 +28,19 @@ SCENARIO(a_hole_before_fragments_at_the_waiting_limit_is_filled, SIMULATED | OUR
     check_hole_is_filled(16000, 9000, 20);
 }
 
-SCENARIO(all_channels_get_through_a_small_waiting_limit_under_loss, SIMULATED | OUR_SERVER | STOCK_FAILS) {
+/* It takes our sender too: stock's doubles its wait for each command that found no room. */
+SCENARIO(all_channels_get_through_a_small_waiting_limit_under_loss, SIMULATED | OUR_ENDS | STOCK_FAILS) {
     enum { EACH = 25 };
     connect_pair_over(20);
     server.host->maximumWaitingData = 12000;
     set_link((RigConditions){.delay = 10 * RIG_MS, .loss = 0.03, .reorder = 0.05});
-    /* Stock's back-off is no fault of the receiver. */
-    if (!client.enet->is_ours) {
-        client.enet->peer_timeout(client.peer, 0, 600000, 600000);
-    }
     for (uint32_t id = 0; id < EACH; id++) {
         for (uint8_t channel = 0; channel < DEFAULT_CHANNELS; channel++) {
             send_message(&client, channel, RELIABLE, id % 5 == channel ? 15000 : 600, id);
         }
     }
     for (uint32_t began = now(); server.received < EACH * DEFAULT_CHANNELS; step()) {
-        CHECK(now() - began < 120000 && client.disconnects == 0);
+        CHECK(now() - began < 30000 && client.disconnects == 0);
         /* The packet that crosses the limit, and one that unblocks a channel. */
         CHECK_RANGE(server.peer->totalWaitingData, 0, 12000 + 2 * 15000);
     }

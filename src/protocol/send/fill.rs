@@ -164,7 +164,10 @@ impl<P: Outgoing> Sender<P> {
     fn write_lost(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
         while let Some(&(channel, sequence)) = self.queues.lost.front() {
             let record = self.queues.streams.command(channel, sequence).copied();
-            if let Some(mut command) = record.filter(|command| command.state == State::Lost) {
+            let mut is_refused = false;
+            if self.queues.must_set_aside(channel, sequence) {
+                self.queues.set_aside.push((channel, sequence));
+            } else if let Some(mut command) = record.filter(|command| command.state == State::Lost) {
                 let (size, payload) = (usize::from(command.size), usize::from(command.payload));
                 job.make_sure_of_room(size)?;
                 let in_channel = self.channel_statistics(channel).bytes_in_flight as usize;
@@ -185,8 +188,13 @@ impl<P: Outgoing> Sender<P> {
                 *queues.pending.of_reliable(channel) -= 1;
                 job.totals.commands_resent += 1;
                 job.commands += 1;
+                is_refused = queues.note_resend(channel, sequence);
             }
             self.queues.lost.pop_front();
+            if is_refused {
+                // Stock abandons a datagram at the first command that it refuses.
+                return Err(Stop::DatagramFull);
+            }
         }
         Ok(())
     }
@@ -305,8 +313,9 @@ impl<P: Outgoing> Sender<P> {
     /// Writes the channel's next new command.
     #[inline(never)]
     fn write_reliable(&mut self, id: u8, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
-        let stream = &self.queues.streams.channels[usize::from(id)].stream;
-        let unsent = stream.unsent().ok_or(Stop::ChannelStalled)?;
+        let channel = &self.queues.streams.channels[usize::from(id)];
+        let stream = &channel.stream;
+        let unsent = stream.unsent().filter(|_| !channel.is_refused()).ok_or(Stop::ChannelStalled)?;
         self.admit(stream, unsent, job)?;
         let (stream, datagram) = self.launch(id, unsent, job);
         stream.send(unsent, id, datagram, job.stamp, job.out);

@@ -5,6 +5,7 @@ mod fill;
 mod flight;
 mod queue;
 mod recovery;
+mod refusal;
 mod repeats;
 mod stream;
 
@@ -35,6 +36,9 @@ struct Channel<P> {
     /// Payload bytes of any kind that have not been sent.
     queued: u64,
     in_backlog: bool,
+    /// How often its oldest command was resent since its last acknowledgement, while another channel was
+    /// amid the fragments of a packet.
+    ignored_resends: u8,
 }
 
 /// The reliable streams, addressed by channel number.
@@ -89,6 +93,8 @@ struct Queues<P> {
     turn_size: usize,
     /// Commands to resend, by channel and number. Some may have been acknowledged since.
     lost: VecDeque<(u8, u32)>,
+    /// Those of them whose channel the receiver refuses for now.
+    set_aside: Vec<(u8, u32)>,
     streams: Streams<P>,
     flight: Flight,
     /// The bytes of packets that the receiver may have started on, but cannot deliver yet.
@@ -105,6 +111,7 @@ impl<P: Outgoing> Queues<P> {
             backlog: VecDeque::new(),
             turn_size: 0,
             lost: VecDeque::new(),
+            set_aside: Vec::new(),
             streams: Streams { channels: Vec::new(), control: Stream::after(last_control) },
             flight: Flight::default(),
             committed: 0,
@@ -200,6 +207,7 @@ impl<P: Outgoing> Sender<P> {
         queues.fresh.trim(recent);
         queues.lost.trim(recent);
         queues.flight.trim(recent + 1);
+        queues.set_aside.shrink_to_fit();
         queues.streams.control.trim(1);
         queues.streams.channels.iter_mut().for_each(|channel| channel.stream.trim(recent));
     }

@@ -129,6 +129,12 @@ fn cut_up(
 
 #[cold]
 fn add_channels_through<P: Outgoing>(id: u8, channels: &mut Vec<Channel<P>>) {
-    let new = || Channel { stream: Stream::after(0), numbered: (0, 0), queued: 0, in_backlog: false };
+    let new = || Channel {
+        stream: Stream::after(0),
+        numbered: (0, 0),
+        queued: 0,
+        in_backlog: false,
+        ignored_resends: 0,
+    };
     channels.resize_with(usize::from(id) + 1, new);
 }

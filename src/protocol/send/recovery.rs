@@ -114,6 +114,9 @@ impl<P: Outgoing> Sender<P> {
         let (queues, now) = (&mut self.queues, context.now);
         let command = if let Some(data) = queues.streams.channels.get_mut(usize::from(channel)) {
             let Some(settled) = data.stream.acknowledge(sequence, echoed, stamp) else { return };
+            if data.ignored_resends > 0 {
+                queues.end_refusal(channel);
+            }
             queues.committed -= settled.deliverable;
             if let Some(packet) = settled.cargo {
                 context.released.push(Released { packet, sent: true });
@@ -297,7 +300,9 @@ impl<P: Outgoing> Sender<P> {
     /// A receiver at its waiting limit ignores all but the command that the channel waits for.
     fn lead_with_head_of(&mut self, channel: u8) {
         let queues = &mut self.queues;
-        let Some(data) = queues.streams.channels.get(usize::from(channel)) else { return };
+        // A refused channel would only take the probe from one that can get through.
+        let data = queues.streams.channels.get(usize::from(channel));
+        let Some(data) = data.filter(|data| !data.is_refused()) else { return };
         let head = data.stream.oldest();
         queues.lose(channel, head);
         queues.lost.push_front((channel, head));

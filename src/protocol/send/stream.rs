@@ -120,6 +120,13 @@ impl<C: Cargo> Stream<C> {
         !self.commands.is_empty()
     }
 
+    /// Whether the oldest message is in fragments, and has begun to leave.
+    pub fn is_amid_fragments(&self) -> bool {
+        self.messages
+            .front()
+            .is_some_and(|message| !message.cut.is_whole() && message.first != self.next_sequence())
+    }
+
     /// The number of the oldest command that is not acknowledged.
     pub fn oldest(&self) -> u32 {
         self.oldest

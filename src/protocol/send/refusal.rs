@@ -1,0 +1,51 @@
+//! Giving way to a receiver that has no room for a channel's packets.
+//!
+//! An unfinished packet counts in full against the receiver's waiting limit, which we are not told. Until
+//! it is whole, the other channels' commands may go unacknowledged, and their resends would take the
+//! window from the very fragments that make room. So such a channel keeps only its oldest command going.
+
+use super::{Channel, Queues};
+use crate::protocol::Outgoing;
+
+/// So many resends without any acknowledgement on the channel are unlikely to be chance.
+const IGNORED_RESENDS: u8 = 3;
+
+impl<P> Channel<P> {
+    #[inline]
+    pub(super) fn is_refused(&self) -> bool {
+        self.ignored_resends >= IGNORED_RESENDS
+    }
+}
+
+impl<P: Outgoing> Queues<P> {
+    /// Whether a lost command has to wait for its channel's oldest one to be acknowledged.
+    pub(super) fn must_set_aside(&self, id: u8, sequence: u32) -> bool {
+        let channel = self.streams.channels.get(usize::from(id));
+        channel.is_some_and(|channel| channel.is_refused() && sequence != channel.stream.oldest())
+    }
+
+    /// Notes a resend, and says whether the receiver will probably refuse it.
+    pub(super) fn note_resend(&mut self, id: u8, sequence: u32) -> bool {
+        let (channels, index) = (&mut self.streams.channels, usize::from(id));
+        if channels.get(index).is_none_or(|channel| channel.stream.oldest() != sequence) {
+            return false;
+        }
+        let mut others = channels.iter().enumerate().filter(|&(other, _)| other != index);
+        if others.any(|(_, channel)| channel.stream.is_amid_fragments()) {
+            channels[index].ignored_resends = channels[index].ignored_resends.saturating_add(1);
+        } else {
+            self.end_refusal(id);
+        }
+        self.streams.channels[index].is_refused()
+    }
+
+    /// Lets the channel send freely again.
+    #[cold]
+    pub(super) fn end_refusal(&mut self, id: u8) {
+        let channel = &mut self.streams.channels[usize::from(id)];
+        if channel.is_refused() {
+            self.lost.extend(self.set_aside.extract_if(.., |&mut (channel, _)| channel == id));
+        }
+        channel.ignored_resends = 0;
+    }
+}
