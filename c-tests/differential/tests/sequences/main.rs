@@ -16,7 +16,8 @@ mod shrink;
 mod trace;
 
 use std::fmt::Write;
-use std::fs;
+use std::sync::Mutex;
+use std::{fs, thread};
 
 use enet_c_tests::{paths, sys};
 
@@ -26,7 +27,7 @@ use crate::run::run;
 use crate::sequence::{HOSTS, Sequence};
 
 const QUICK_RUN: u64 = 300;
-const MOST_FAILURES: usize = 10;
+const MOST_FAILURES: usize = 8;
 
 fn setting(name: &str, default: u64) -> u64 {
     let parse = |text: String| {
@@ -36,14 +37,14 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 /// Runs `sequence` on stock alone, then with `other` on every host, and with `other` on some of them.
-fn check(sequence: &Sequence, stock: Library, other: Library, tally: &mut Tally) -> Result<(), String> {
+fn check(sequence: &Sequence, stock: Library, other: Library, tally: &Mutex<Tally>) -> Result<(), String> {
     let expected =
         run(sequence, [stock; HOSTS]).map_err(|complaint| format!("on stock alone, {complaint}"))?;
     let everywhere = (1 << HOSTS) - 1;
     for mask in [everywhere, 1 + sequence.setup.seed % (everywhere - 1)] {
         let is_other: [bool; HOSTS] = std::array::from_fn(|host| mask >> host & 1 == 1);
         run(sequence, is_other.map(|is_other| if is_other { other } else { stock }))
-            .and_then(|seen| compare(&expected, &seen, tally))
+            .and_then(|seen| compare(&expected, &seen, &mut tally.lock().unwrap()))
             .map_err(|complaint| {
                 format!(
                     "on {:?}, {complaint}",
@@ -67,23 +68,31 @@ fn describe_failure(sequence: Sequence, check: impl Fn(&Sequence) -> Result<(), 
 fn check_many(name: &str, other: Library, count: u64) -> Tally {
     let stock = load(&paths::reference_library());
     let first = setting("ENET_FIRST_SEED", 0);
-    let mut tally = Tally::default();
-    let mut failures = Vec::new();
-    for seed in first..first + count {
+    let (seeds, tally, failures) =
+        (Mutex::new(first..first + count), Mutex::default(), Mutex::new(Vec::new()));
+    let next_seed =
+        || seeds.lock().unwrap().next().filter(|_| failures.lock().unwrap().len() < MOST_FAILURES);
+    let work = |worker: usize| {
         // A crash inside a library leaves no other word of the seed.
-        fs::write(paths::scratch("differential").join(format!("{name}-last-seed")), format!("{seed}\n"))
-            .unwrap();
-        let sequence = Sequence::new(seed);
-        if check(&sequence, stock, other, &mut tally).is_err() {
-            failures.push(describe_failure(sequence, |sequence| {
-                check(sequence, stock, other, &mut Tally::default())
-            }));
+        let last_seed = paths::scratch("differential").join(format!("{name}-last-seed-{worker}"));
+        while let Some(seed) = next_seed() {
+            fs::write(&last_seed, format!("{seed}\n")).unwrap();
+            let sequence = Sequence::new(seed);
+            if check(&sequence, stock, other, &tally).is_err() {
+                let report =
+                    describe_failure(sequence, |sequence| check(sequence, stock, other, &Mutex::default()));
+                eprintln!("{report}\n");
+                failures.lock().unwrap().push(seed);
+            }
         }
-        if failures.len() == MOST_FAILURES {
-            break;
+    };
+    thread::scope(|scope| {
+        for worker in 0..thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(move || work(worker));
         }
-    }
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    });
+    let (tally, failures) = (tally.into_inner().unwrap(), failures.into_inner().unwrap());
+    assert!(failures.is_empty(), "these seeds fail: {failures:?}");
     println!("{count} sequences agree: {tally:?}");
     tally
 }
@@ -108,7 +117,7 @@ fn a_faulty_library_is_caught_and_the_sequence_shortened() {
     let faulty = Box::leak(Box::new(enet_c_tests::load(&paths::reference_library())));
     faulty.enet_peer_ping_interval = Ok(ignore);
 
-    let check = |sequence: &Sequence| check(sequence, stock, faulty, &mut Tally::default());
+    let check = |sequence: &Sequence| check(sequence, stock, faulty, &Mutex::default());
     let failing =
         (0..100).map(Sequence::new).find(|sequence| check(sequence).is_err()).expect("it is caught");
     let report = describe_failure(failing, check);
