@@ -72,7 +72,9 @@ impl Run {
                 call!(library, enet_peer_throttle_configure(peer, interval, up, down));
             }
         }
-        self.after_call(slot.0)
+        self.after_call(slot.0)?;
+        // Whether a ping is now overdue depends on when each library sent the last one.
+        if matches!(call, PeerCall::PingInterval(_)) { self.finish_calls() } else { Ok(()) }
     }
 
     fn after_call(&mut self, host: usize) -> Result<(), String> {
@@ -98,9 +100,10 @@ impl Run {
         };
         let takes_awaited_slot =
             self.callers[host] > 0 && self.hosts[host].free_slots() <= self.callers[host];
-        // On stock, a datagram for a slot's last connection can end its next attempt.
+        // On stock, a datagram for a slot's last connection can end its next attempt, or divert a broadcast.
+        let may_meet_stale = self.loose_ends || matches!(target, Target::Broadcast(_));
         let is_race =
-            self.faults.is_some() || self.loose_ends || takes_awaited_slot || callee.is_some_and(may_refuse);
+            self.faults.is_some() || may_meet_stale || takes_awaited_slot || callee.is_some_and(may_refuse);
         if is_race {
             self.finish_calls()?;
         }

@@ -16,6 +16,7 @@ mod shrink;
 mod trace;
 
 use std::fmt::Write;
+use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 use std::{fs, thread};
 
@@ -75,8 +76,9 @@ fn check_many(name: &str, other: Library, count: u64) -> Tally {
     let work = |worker: usize| {
         // A crash inside a library leaves no other word of the seed.
         let last_seed = paths::scratch("differential").join(format!("{name}-last-seed-{worker}"));
+        let last_seed = fs::File::create(last_seed).unwrap();
         while let Some(seed) = next_seed() {
-            fs::write(&last_seed, format!("{seed}\n")).unwrap();
+            last_seed.write_all_at(format!("{seed}\n").as_bytes(), 0).unwrap();
             let sequence = Sequence::new(seed);
             if check(&sequence, stock, other, &tally).is_err() {
                 let report =

@@ -146,6 +146,9 @@ fn last_acknowledgement(difference: &mut Difference) {
 /// A peer in `enet_peer_disconnect_later` acknowledges the packets that it discards. Stock leaves out fragments.
 fn fragments_while_closing(difference: &mut Difference) {
     let Circumstances { finishing, fragments, cut_short, .. } = difference.circumstances;
+    // Stock also skips the commands that follow such a fragment in its datagram.
+    let settings = ["packetThrottleInterval", "packetThrottleAcceleration", "packetThrottleDeceleration"];
+    difference.ignore_if(finishing && fragments, &settings);
     match (&mut difference.stock, &difference.other) {
         _ if !(finishing && fragments) => {}
         (Value::Releases(stock), Value::Releases(other)) => {
