@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use console::{Keyboard, LONGEST_LINE, Outcome, clean};
 use enet::bytes::{Buf, BufMut, BytesMut};
-use enet::{Bytes, Config, Delivery, DisconnectReason, Event, Host, PeerId};
+use enet::{Config, Delivery, DisconnectReason, Event, Host, Packet, PeerId};
 
 const TICK: Duration = Duration::from_millis(50);
 // Each channel has an order of its own, so a lost line of chat does not hold up the state.
@@ -37,7 +37,7 @@ fn step(players: &mut BTreeMap<PeerId, Player>) -> BytesMut {
     state
 }
 
-fn describe(mut state: Bytes) -> String {
+fn describe(mut state: Packet) -> String {
     let mut players = Vec::new();
     while state.remaining() >= 6 {
         let (number, x, y) = (state.get_u16_le(), state.get_i16_le(), state.get_i16_le());
@@ -83,7 +83,7 @@ fn serve(address: &str) -> Outcome {
 fn join(address: &str) -> Outcome {
     let mut host = Host::client(Config { peers: 1, ..Config::default() })?;
     let (server, keyboard) = (host.connect_by_name(address, 2, 0)?, Keyboard::new(&host));
-    let mut shown = Bytes::new();
+    let mut shown = Packet::default();
     loop {
         match host.service(Duration::MAX)? {
             Some(Event::Receive { channel: CHAT, data, .. }) => println!("{}", clean(&data)),

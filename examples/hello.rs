@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use enet::bytes::{Buf, BufMut, BytesMut};
-use enet::{Bytes, Config, Delivery, Event, Host};
+use enet::{Config, Delivery, Event, Host, Packet};
 
 const CHANNELS: usize = 2;
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -22,7 +22,7 @@ fn encode(text: &str, number: u32) -> Result<BytesMut, Box<dyn Error>> {
     Ok(message)
 }
 
-fn decode(mut message: Bytes) -> Option<(String, u32)> {
+fn decode(mut message: Packet) -> Option<(String, u32)> {
     let length = message.try_get_u16_le().ok()?.into();
     let (text, number) = message.split_at_checked(length)?;
     Some((str::from_utf8(text).ok()?.into(), u32::from_le_bytes(number.try_into().ok()?)))

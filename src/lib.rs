@@ -44,7 +44,7 @@ mod wire;
 
 pub use bytes::{self, Bytes};
 pub use host::api::{
-    Checksum, Compressor, Config, Error, Event, Host, Intercepted, Peer, PeerId, Timeouts, Verdict,
+    Checksum, Compressor, Config, Error, Event, Host, Intercepted, Packet, Peer, PeerId, Timeouts, Verdict,
 };
 pub use host::{SystemTransport, Waker};
 pub use protocol::{ChannelStatistics, Delivery, DisconnectReason, PeerState, Statistics};

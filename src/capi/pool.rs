@@ -1,8 +1,7 @@
 //! Small packets that were destroyed, kept for the same thread to use again with their data.
 //!
-//! A packet costs two blocks, and a burst outruns the C library's own cache, so this is a quarter of the work
-//! for a small message. Both blocks stay ordinary ones from `malloc`, which a program may take over. Nothing is
-//! kept where a program has its own allocator and could tell.
+//! Both blocks stay ordinary ones from `malloc`, which a program may take over. Nothing is kept where a program
+//! has its own allocator and could tell.
 
 use std::cell::Cell;
 use std::mem::offset_of;
@@ -10,11 +9,7 @@ use std::ptr::{NonNull, null_mut};
 
 use super::abi::ENetPacket;
 use super::memory::uses_system_allocator;
-
-const CLASSES: usize = 16;
-/// Capacities are 8 more than a multiple of this, as the C library's are, so rounding up to one is free.
-const STEP: usize = 16;
-const MOST_KEPT: u32 = 1 << 16;
+use crate::host::{Quota, SizeClass};
 
 /// The seal lies in the padding after `flags`, which only wide pointers leave.
 const SEAL: usize = offset_of!(ENetPacket, flags) + size_of::<u32>();
@@ -23,50 +18,48 @@ const HAS_ROOM_FOR_SEAL: bool = SEAL + size_of::<u32>() <= offset_of!(ENetPacket
 /// Packets of one class, linked through `user_data`.
 struct Shelf {
     top: Cell<*mut ENetPacket>,
-    /// How many more it takes: as many as this thread has made, so one that only destroys keeps none.
-    room: Cell<u32>,
+    quota: Cell<Quota>,
 }
 
-struct Pool([Shelf; CLASSES]);
+struct Pool([Shelf; SizeClass::COUNT]);
 
 thread_local! {
-    static POOL: Pool = const { Pool([const { Shelf { top: Cell::new(null_mut()), room: Cell::new(0) } }; CLASSES]) };
+    static POOL: Pool = const { Pool([const { Shelf { top: Cell::new(null_mut()), quota: Cell::new(Quota::NONE) } }; SizeClass::COUNT]) };
 }
 
-/// The lengths that share one size of block.
+/// A size of packets that are kept.
 #[derive(Clone, Copy)]
-pub struct Class(usize);
+pub struct Class(SizeClass);
 
 impl Class {
     /// The class of packets with `length` bytes of data, if such packets are kept.
     #[inline(always)]
     pub fn of(length: usize) -> Option<Self> {
-        let is_kept = HAS_ROOM_FOR_SEAL && (1..=Self(CLASSES - 1).capacity()).contains(&length);
-        (is_kept && uses_system_allocator()).then_some(Self(length.wrapping_add(STEP - 9) / STEP))
+        SizeClass::of(length).filter(|_| HAS_ROOM_FOR_SEAL && uses_system_allocator()).map(Self)
     }
 
     pub const fn capacity(self) -> usize {
-        self.0 * STEP + 8
+        self.0.capacity()
     }
 
     /// A kept packet whose data has this capacity. Its other fields are stale.
     #[inline(always)]
     pub fn take(self) -> Option<NonNull<ENetPacket>> {
         let shelf = self.shelf()?;
-        shelf.room.set((shelf.room.get() + 1).min(MOST_KEPT));
+        shelf.quota.set(shelf.quota.get().after_taking());
         shelf.pop()
     }
 
     /// Vouches that `data` has this capacity. A program that swaps the data or changes the length much breaks it.
     #[inline(always)]
     pub fn seal(self, data: *mut u8) -> u32 {
-        !(data.addr() as u32).wrapping_add(self.0 as u32)
+        !(data.addr() as u32).wrapping_add(self.0.index() as u32)
     }
 
     #[inline(always)]
     fn shelf<'a>(self) -> Option<&'a Shelf> {
         // SAFETY: the pool outlives every call on this thread that finds it alive, and no shelf leaves this file.
-        POOL.try_with(|pool| &raw const pool.0[self.0]).ok().map(|shelf| unsafe { &*shelf })
+        POOL.try_with(|pool| &raw const pool.0[self.0.index()]).ok().map(|shelf| unsafe { &*shelf })
     }
 }
 
@@ -93,8 +86,11 @@ pub unsafe fn keep(packet: *mut ENetPacket) -> bool {
         let is_sealed =
             |class: &Class| packet.byte_add(SEAL).cast::<u32>().read() == class.seal((*packet).data);
         let shelf = Class::of((*packet).data_length).filter(is_sealed).and_then(Class::shelf);
-        let Some(shelf) = shelf.filter(|shelf| shelf.room.get() > 0) else { return false };
-        shelf.room.set(shelf.room.get() - 1);
+        let Some((shelf, left)) = shelf.and_then(|shelf| Some((shelf, shelf.quota.get().after_keeping()?)))
+        else {
+            return false;
+        };
+        shelf.quota.set(left);
         (*packet).user_data = shelf.top.replace(packet).cast();
     }
     true
@@ -120,7 +116,7 @@ impl Pool {
     #[inline(never)]
     fn clear(&self) {
         for shelf in &self.0 {
-            shelf.room.set(0);
+            shelf.quota.set(Quota::NONE);
             while let Some(packet) = shelf.pop() {
                 // SAFETY: both blocks are ours, and came from the C library, whichever allocator is in use now.
                 unsafe {

@@ -25,7 +25,7 @@ fn each_mode_arrives_as_it_says_at_each_length() {
             pair.run(100);
             assert_eq!(
                 pair.server.take(),
-                [Event::Receive { peer: pair.server.id(), channel: 1, delivery, data }]
+                [Event::Receive { peer: pair.server.id(), channel: 1, delivery, data: data.into() }]
             );
         }
     }
@@ -215,4 +215,24 @@ fn the_next_timeout_is_zero_until_all_has_been_read() {
     }
     host.service(Duration::ZERO).unwrap();
     assert_eq!(host.next_timeout(), None);
+}
+
+#[test]
+fn a_packet_keeps_its_bytes_through_every_conversion_and_reuse() {
+    use enet::bytes::{Buf, BytesMut};
+    use enet::{Bytes, Packet};
+
+    for length in (0..300).chain((0..300).rev()) {
+        let bytes: Vec<u8> = (0..length).map(|index| (index + length) as u8).collect();
+        let shared = Bytes::from(bytes.clone());
+        let copied = Packet::from(&bytes);
+        for mut packet in [copied.clone(), copied, shared.clone().into(), BytesMut::from(&bytes[..]).into()] {
+            assert_eq!(packet, bytes);
+            assert_eq!(Bytes::from(packet.clone()), bytes);
+            packet.advance(length / 2);
+            assert_eq!(packet, bytes[length / 2..]);
+        }
+        assert_eq!(Bytes::from(Packet::from(shared.clone())).as_ptr(), shared.as_ptr());
+    }
+    assert_eq!(format!("{:?}", Packet::from("a\n")), r#"b"a\n""#);
 }

@@ -43,7 +43,7 @@ impl End {
         self.host.peer(self.id()).unwrap()
     }
 
-    pub fn send(&mut self, delivery: Delivery, data: impl Into<Bytes>) {
+    pub fn send(&mut self, delivery: Delivery, data: impl Into<enet::Packet>) {
         self.peer().send(0, delivery, data).unwrap();
     }
 
@@ -66,7 +66,7 @@ impl End {
             Event::Receive { data, .. } => data,
             other => panic!("not a packet: {other:?}"),
         };
-        self.events.drain(..).map(packet).collect()
+        self.events.drain(..).map(packet).map(Bytes::from).collect()
     }
 }
 

@@ -74,7 +74,7 @@ impl Stage {
 
     pub fn packets(&mut self) -> Vec<Bytes> {
         let data = |event| if let Event::Receive { data, .. } = event { data } else { panic!("{event:?}") };
-        self.events().into_iter().map(data).collect()
+        self.events().into_iter().map(data).map(Bytes::from).collect()
     }
 
     /// Sends one datagram, and gives the packets that it lets through.

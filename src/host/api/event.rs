@@ -1,8 +1,6 @@
 //! What a host reports.
 
-use bytes::Bytes;
-
-use super::PeerId;
+use super::{Packet, PeerId};
 use crate::{Delivery, DisconnectReason};
 
 /// Something that happened to a peer.
@@ -24,7 +22,7 @@ pub enum Event {
         /// How it travelled.
         delivery: Delivery,
         /// Its bytes.
-        data: Bytes,
+        data: Packet,
     },
     /// A connection has ended, or a call has failed.
     Disconnect {

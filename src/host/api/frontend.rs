@@ -2,10 +2,8 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use bytes::Bytes;
-
 use super::hooks::Intercept;
-use super::{Checksum, Compressor};
+use super::{Checksum, Compressor, Packet, recycler};
 use crate::host::Interface;
 use crate::protocol::{Delivery, Frontend, Incoming, Metrics, Outgoing, Settings, Slot};
 
@@ -24,7 +22,7 @@ impl Program {
     }
 }
 
-impl Outgoing for Bytes {
+impl Outgoing for Packet {
     #[inline]
     fn bytes(&self, _: usize) -> &[u8] {
         self
@@ -32,42 +30,43 @@ impl Outgoing for Bytes {
 }
 
 pub struct Received {
-    pub bytes: Vec<u8>,
+    pub data: Packet,
     pub delivery: Delivery,
 }
 
 impl Incoming for Received {
-    #[inline]
+    #[inline(always)]
     fn copy_of(bytes: &[u8], delivery: Delivery) -> Option<Self> {
-        Some(Self { bytes: bytes.to_vec(), delivery })
+        Some(Self { data: bytes.into(), delivery })
     }
 
     fn blank(length: usize, delivery: Delivery) -> Option<Self> {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(length).ok()?;
-        Some(Self { bytes, delivery })
+        Some(Self { data: bytes.into(), delivery })
     }
 
     /// Fragments in order are appended, so that no byte is written twice.
     #[inline]
     fn write(&mut self, offset: usize, bytes: &[u8]) {
-        match self.bytes.get_mut(offset..offset + bytes.len()) {
+        let Some(buffer) = self.data.buffer() else { return };
+        match buffer.get_mut(offset..offset + bytes.len()) {
             Some(place) => place.copy_from_slice(bytes),
             None => {
-                self.bytes.resize(offset, 0);
-                self.bytes.extend_from_slice(bytes);
+                buffer.resize(offset, 0);
+                buffer.extend_from_slice(bytes);
             }
         }
     }
 
     #[inline]
     fn length(&self) -> usize {
-        self.bytes.len()
+        self.data.len()
     }
 }
 
 impl Frontend for Program {
-    type Outgoing = Bytes;
+    type Outgoing = Packet;
     type Incoming = Received;
 
     #[inline]
@@ -115,6 +114,10 @@ impl Interface for Program {
 
     fn decompress(&mut self, input: &[u8], output: &mut [u8]) -> usize {
         self.compressor.as_mut().and_then(|compressor| compressor.decompress(input, output)).unwrap_or(0)
+    }
+
+    fn trim(&mut self) {
+        recycler::clear();
     }
 
     #[inline]

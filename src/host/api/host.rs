@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::config::{channel_count, within};
 use super::frontend::{Program, Received};
-use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Peer, PeerId, Verdict};
+use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Packet, Peer, PeerId, Verdict};
 use crate::host::{Call, Station, Step, SystemTransport, Waker};
 use crate::net::{self, MAX_DATAGRAM, Route, Transport, UdpTransport};
 use crate::protocol::{self, Slot};
@@ -103,8 +103,16 @@ impl<T: Transport> Host<T> {
     ///
     /// # Errors
     /// [`Error::Io`], only if the transport itself is broken.
-    #[inline]
+    #[inline(always)]
     pub fn service(&mut self, timeout: Duration) -> Result<Option<Event>, Error> {
+        match self.check_events() {
+            None => self.run(timeout),
+            event => Ok(event),
+        }
+    }
+
+    #[inline(never)]
+    fn run(&mut self, timeout: Duration) -> Result<Option<Event>, Error> {
         let mut call = Call::new(timeout, true);
         loop {
             match self.station.step(&mut call)? {
@@ -118,9 +126,10 @@ impl<T: Transport> Host<T> {
     }
 
     /// An event that is already waiting, without sending or receiving.
-    #[inline]
+    #[inline(always)]
     pub fn check_events(&mut self) -> Option<Event> {
-        self.station.next_event().map(|event| self.convert(event))
+        let event = self.station.next_event()?;
+        Some(self.convert(event))
     }
 
     /// Sends what is queued now, instead of in the next service call.
@@ -174,13 +183,13 @@ impl<T: Transport> Host<T> {
     ///
     /// # Errors
     /// As for those two.
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         peer: PeerId,
         channel: u8,
         delivery: Delivery,
-        data: impl Into<Bytes>,
+        data: impl Into<Packet>,
     ) -> Result<(), Error> {
         self.peer(peer)?.send(channel, delivery, data)
     }
@@ -193,9 +202,9 @@ impl<T: Transport> Host<T> {
         &mut self,
         channel: u8,
         delivery: Delivery,
-        data: impl Into<Bytes>,
+        data: impl Into<Packet>,
     ) -> Result<usize, Error> {
-        let (data, mut outcome, mut next) = (data.into(), Ok(0), 0);
+        let (data, mut outcome, mut next) = (Bytes::from(data.into()), Ok(0), 0);
         while let Some(slot) = self.station.engine.used_slot_from(next) {
             match (Peer { station: &mut self.station, slot }).send(channel, delivery, data.clone()) {
                 Ok(()) => outcome = outcome.map(|count| count + 1),
@@ -290,12 +299,12 @@ impl<T: Transport> Host<T> {
         if is_reachable { Ok(address) } else { Err(Error::WrongFamily(address)) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn convert(&mut self, event: protocol::Event<Received>) -> Event {
         match event {
             protocol::Event::Connect { slot, data } => Event::Connect { peer: self.id_of(slot), data },
-            protocol::Event::Receive { slot, channel, packet: Received { bytes, delivery } } => {
-                Event::Receive { peer: self.id_of(slot), channel, delivery, data: bytes.into() }
+            protocol::Event::Receive { slot, channel, packet: Received { data, delivery } } => {
+                Event::Receive { peer: self.id_of(slot), channel, delivery, data }
             }
             protocol::Event::Disconnect { slot, data, reason } => {
                 self.station.engine.released.clear();
@@ -321,6 +330,8 @@ impl<T: Transport> Host<T> {
 impl<T: Transport> Drop for Host<T> {
     fn drop(&mut self) {
         self.station.shut_down();
+        self.station.engine.released.clear();
+        super::recycler::clear();
     }
 }
 

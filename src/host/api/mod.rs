@@ -7,11 +7,14 @@ mod event;
 mod frontend;
 mod hooks;
 mod host;
+mod packet;
 mod peer;
+mod recycler;
 
 pub use config::Config;
 pub use error::Error;
 pub use event::Event;
 pub use hooks::{Checksum, Compressor, Intercepted, Verdict};
 pub use host::Host;
+pub use packet::Packet;
 pub use peer::{Peer, PeerId, Timeouts};

@@ -4,10 +4,8 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use bytes::Bytes;
-
-use super::Error;
 use super::frontend::Program;
+use super::{Error, Packet};
 use crate::host::{Station, SystemTransport};
 use crate::net::Transport;
 use crate::protocol::{Frontend, Metrics, SendError, Slot};
@@ -104,9 +102,13 @@ impl<T: Transport> Peer<'_, T> {
     ///
     /// # Errors
     /// [`Error::NotConnected`], [`Error::NoSuchChannel`] or [`Error::PacketTooLarge`].
-    #[inline]
-    pub fn send(&mut self, channel: u8, delivery: Delivery, data: impl Into<Bytes>) -> Result<(), Error> {
-        let data = data.into();
+    #[inline(always)]
+    pub fn send(&mut self, channel: u8, delivery: Delivery, data: impl Into<Packet>) -> Result<(), Error> {
+        self.queue(channel, delivery, data.into())
+    }
+
+    #[inline(never)]
+    fn queue(&mut self, channel: u8, delivery: Delivery, data: Packet) -> Result<(), Error> {
         let length = data.len();
         self.station.engine.send(self.slot, channel, (data, length, delivery)).map(drop).map_err(|error| {
             match error {

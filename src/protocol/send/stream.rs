@@ -221,6 +221,22 @@ impl<C: Cargo> Stream<C> {
         }
         record.state = State::Acknowledged;
         self.in_flight -= usize::from(command.payload);
+        // The usual case, which needs no search: the oldest command, and a whole packet.
+        if index == 0
+            && self.messages.front().is_some_and(|oldest| oldest.cut.is_whole())
+            && let Some(Message { cargo, cut, .. }) = self.messages.pop_front()
+        {
+            self.commands.pop_front();
+            (self.oldest, self.retired) = (self.oldest.wrapping_add(1), self.retired.wrapping_add(1));
+            self.started -= 1;
+            let next = self
+                .commands
+                .front()
+                .filter(|next| next.state == State::Acknowledged)
+                .map(|next| next.message);
+            let deliverable = cut.length as usize + next.map_or(0, |message| self.retire(message));
+            return Some(Settled { command, cargo, deliverable });
+        }
         let message = &mut self.messages[command.message.wrapping_sub(self.retired) as usize];
         message.unacknowledged -= 1;
         let cargo = if message.unacknowledged == 0 { message.cargo.take() } else { None };
@@ -244,7 +260,7 @@ impl<C: Cargo> Stream<C> {
 
     /// Drops the oldest command, which belongs to `message`, and the acknowledged ones behind it. Gives the bytes
     /// of the messages that go with them.
-    #[inline(always)]
+    #[inline(never)]
     fn retire(&mut self, mut message: u32) -> usize {
         let mut deliverable = 0;
         loop {

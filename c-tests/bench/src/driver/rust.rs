@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use enet::codec::{self, RangeCoder};
-use enet::{Bytes, Checksum, Config, Delivery, PeerId, Verdict};
+use enet::{Checksum, Config, Delivery, Packet, PeerId, Verdict};
 use enet_c_tests::driver::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
 
 pub struct RustApi;
@@ -26,7 +26,7 @@ impl Library for RustApi {
     }
 
     fn cycle_packet(&self, data: &[u8]) {
-        black_box(Bytes::copy_from_slice(data));
+        black_box(Packet::from(data));
     }
 
     fn crc32(&self, data: &[u8]) -> u32 {
@@ -42,7 +42,7 @@ struct RustHost {
     host: enet::Host,
     /// The latest handle for each slot that has been used.
     peers: Vec<PeerId>,
-    received: Option<Bytes>,
+    received: Option<Packet>,
 }
 
 impl RustHost {
@@ -65,14 +65,11 @@ impl Host for RustHost {
     }
 
     fn send(&mut self, peer: usize, channel: u8, mode: Mode, data: &[u8]) {
-        let data = Bytes::copy_from_slice(data);
         self.host.send(self.peers[peer], channel, delivery(mode), data).expect("the peer is connected");
     }
 
     fn broadcast(&mut self, channel: u8, mode: Mode, data: &[u8]) {
-        self.host
-            .broadcast(channel, delivery(mode), Bytes::copy_from_slice(data))
-            .expect("the channel exists");
+        self.host.broadcast(channel, delivery(mode), data).expect("the channel exists");
     }
 
     fn flush(&mut self) {

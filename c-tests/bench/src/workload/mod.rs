@@ -137,12 +137,14 @@ fn until(mut step: impl FnMut() -> bool) {
 /// Services `host` until it is quiet, and shows `receive` each message.
 fn drain_with(host: &mut dyn Host, mut receive: impl FnMut(&[u8])) -> usize {
     let mut received = 0;
-    while let Some(event) = host.service(0) {
-        let Event::Receive { data, .. } = event else { panic!("unexpected {event:?}") };
-        receive(data);
+    loop {
+        match host.service(0) {
+            Some(Event::Receive { data, .. }) => receive(data),
+            Some(Event::Connect { peer } | Event::Disconnect { peer }) => panic!("peer {peer} came or went"),
+            None => return received,
+        }
         received += 1;
     }
-    received
 }
 
 /// Services `host` until it is quiet, and returns how many messages came.
