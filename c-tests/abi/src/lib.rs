@@ -1,5 +1,7 @@
 //! Generates the headers that declare Rust items: cbindgen's output, in libenet's dialect, in a frame.
 
+#![cfg(feature = "native")]
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
