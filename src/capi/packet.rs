@@ -47,13 +47,16 @@ impl Sent {
 impl Outgoing for Sent {
     #[inline]
     fn bytes(&self, length: usize) -> &[u8] {
-        // SAFETY: our reference keeps the packet alive. A block that has not moved still has the length that it
-        // was sent with, since shrinking leaves it in place; one that has moved has the packet's present length.
+        let packet = self.packet.as_ptr();
+        // SAFETY: our reference keeps the packet alive, and its data has its present length. A block that has never
+        // been replaced still has the length that it was sent with, since shrinking leaves it in place.
         unsafe {
-            match (*self.packet.as_ptr()).data.cast_const() {
-                data if data.is_null() => &[],
-                data if data == self.data => slice::from_raw_parts(data, length),
-                data => slice::from_raw_parts(data, (*self.packet.as_ptr()).data_length.min(length)),
+            match ((*packet).data.cast_const(), (*packet).data_length) {
+                (data, _) if data.is_null() => &[],
+                (data, now) if now >= length || (data == self.data && !pool::was_replaced(packet)) => {
+                    slice::from_raw_parts(data, length)
+                }
+                (data, now) => slice::from_raw_parts(data, now),
             }
         }
     }
@@ -242,7 +245,7 @@ pub unsafe extern "C" fn enet_packet_resize(packet: *mut ENetPacket, data_length
                 release(old.cast());
             }
             (*packet).data = new;
-            pool::mark(packet, 0);
+            pool::mark(packet, if (*packet).reference_count > 0 { pool::REPLACED } else { 0 });
         }
         (*packet).data_length = data_length;
     }

@@ -15,6 +15,9 @@ use crate::host::{Quota, SizeClass};
 const SEAL: usize = offset_of!(ENetPacket, flags) + size_of::<u32>();
 const HAS_ROOM_FOR_SEAL: bool = SEAL + size_of::<u32>() <= offset_of!(ENetPacket, data);
 
+/// In place of a seal: the data was replaced while a peer held the packet, so its old address proves nothing.
+pub(super) const REPLACED: u32 = 1;
+
 /// Packets of one class, linked through `user_data`.
 struct Shelf {
     top: Cell<*mut ENetPacket>,
@@ -73,6 +76,16 @@ pub unsafe fn mark(packet: *mut ENetPacket, seal: u32) {
         // SAFETY: the seal lies within the packet, and is aligned.
         unsafe { packet.byte_add(SEAL).cast::<u32>().write(seal) }
     }
+}
+
+/// Whether the packet may be marked [`REPLACED`].
+///
+/// # Safety
+/// `packet` is valid.
+#[cold]
+pub unsafe fn was_replaced(packet: *mut ENetPacket) -> bool {
+    // SAFETY: as for `mark`.
+    !HAS_ROOM_FOR_SEAL || unsafe { packet.byte_add(SEAL).cast::<u32>().read() } == REPLACED
 }
 
 /// Keeps a packet with its data, or says that it must be freed.

@@ -15,7 +15,7 @@ pub trait Interface: Frontend {
     fn decompress(&mut self, input: &[u8], output: &mut [u8]) -> usize;
     /// Whether the program wants to see each datagram first.
     fn intercepts(&self) -> bool;
-    /// Called once a second, to give back memory that is no longer needed.
+    /// Called once a second and when a connection ends, to give back memory that is no longer needed.
     fn trim(&mut self) {}
     fn count_sent(&mut self, _length: usize) {}
     fn count_received(&mut self, _route: Route, _length: usize) {}

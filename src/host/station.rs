@@ -142,6 +142,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
             self.log_peer(slot, Some(self.engine.ending(slot).unwrap_or(DisconnectReason::Local)));
         }
         self.engine.reset(slot);
+        self.engine.frontend.trim();
         self.stop_merging_if_alone();
     }
 
