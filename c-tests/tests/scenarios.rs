@@ -42,6 +42,14 @@ fn hold_beside_the_reference() {
 }
 
 #[test]
+fn are_clean_under_address_sanitizer_on_the_default_allocator() {
+    for network in NETWORKS {
+        let mut program = Command::new(SANITIZED.join(network));
+        check(program.args(["--malloc", "--light", "--pairing=ours-ours"]), &paths::reference_library());
+    }
+}
+
+#[test]
 fn hold_beside_the_systems_library() {
     for network in NETWORKS {
         let mut program = Command::new(PLAIN.join(network));
@@ -68,10 +76,12 @@ fn are_clean_under_address_sanitizer() {
 
 #[test]
 fn are_clean_under_valgrind() {
-    for network in NETWORKS {
+    // Simulated minutes are slow here, so of those only the files that are about who owns memory.
+    let simulated = ["packets.c", "intercept.c", "states.c", "last_words.c", "memory.c", "disconnect.c"];
+    for (network, files) in [("loopback", &[][..]), ("simulated", &simulated)] {
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["--quiet", "--error-exitcode=9", "--leak-check=full"]);
-        valgrind.arg(PLAIN.join(network)).args(["--light", "--pairing=ours-ours"]);
-        check(&mut valgrind, &paths::reference_library());
+        valgrind.arg(PLAIN.join(network)).args(["--malloc", "--light", "--pairing=ours-ours"]);
+        check(valgrind.args(files), &paths::reference_library());
     }
 }

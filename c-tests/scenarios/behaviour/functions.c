@@ -33,7 +33,7 @@ SCENARIO(a_new_packet_copies_its_data, ONE_LIBRARY) {
     server.enet->packet_destroy(packet);
 }
 
-SCENARIO(an_empty_packet_has_no_data_and_can_grow, ONE_LIBRARY) {
+SCENARIO(an_empty_packet_has_no_data_and_can_grow, ONE_LIBRARY | CALLBACKS) {
     ENetPacket *packet = server.enet->packet_create("x", 0, 0);
     CHECK(packet->data == NULL);
     CHECK_EQUAL(server.enet->packet_resize(packet, 100), 0);

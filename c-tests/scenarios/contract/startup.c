@@ -63,7 +63,7 @@ SCENARIO(the_internal_bandwidth_step_works, SIMULATED) {
     WAIT_WITHIN(50, client.peer->outgoingBandwidth == 70000);
 }
 
-SCENARIO(the_internal_size_random_and_memory_functions_work, ONE_LIBRARY) {
+SCENARIO(the_internal_size_random_and_memory_functions_work, ONE_LIBRARY | CALLBACKS) {
     const Library *enet = server.enet;
     const size_t sizes[] = {0, 8, 48, 44, 8, 4, 6, 8, 24, 8, 12, 16, 24};
     for (uint8_t command = 0; command < COUNT(sizes); command++) {
@@ -97,7 +97,7 @@ SCENARIO(the_six_queue_node_functions_refuse_and_do_no_harm, OUR_CLIENT) {
 }
 
 /* The harness's allocator spoils what is freed, so anything that still used the host would fail. */
-SCENARIO(a_host_can_be_freed_behind_the_librarys_back, ONE_LIBRARY | LEAKS) {
+SCENARIO(a_host_can_be_freed_behind_the_librarys_back, ONE_LIBRARY | LEAKS | CALLBACKS) {
     connect_pair();
     client.enet->free(client.host);
     client.host = NULL;
@@ -107,7 +107,7 @@ SCENARIO(a_host_can_be_freed_behind_the_librarys_back, ONE_LIBRARY | LEAKS) {
     client.enet->deinitialize();
 }
 
-SCENARIO(the_callbacks_supply_all_that_a_program_can_see, ANYWHERE) {
+SCENARIO(the_callbacks_supply_all_that_a_program_can_see, CALLBACKS) {
     const Library *enet = server.enet;
     connect_pair();
     CHECK_EQUAL(enet->host_compress_with_range_coder(server.host), 0);
@@ -126,7 +126,7 @@ SCENARIO(the_callbacks_supply_all_that_a_program_can_see, ANYWHERE) {
     }
 }
 
-SCENARIO(a_destroyed_packet_or_coder_goes_back_at_once, ONE_LIBRARY) {
+SCENARIO(a_destroyed_packet_or_coder_goes_back_at_once, ONE_LIBRARY | CALLBACKS) {
     const Heap *heap = heap_of(server.enet);
     ENetPacket *packet = make_packet(&server, 0, 100, 0);
     CHECK_EQUAL(heap->blocks, 2);
@@ -138,7 +138,7 @@ SCENARIO(a_destroyed_packet_or_coder_goes_back_at_once, ONE_LIBRARY) {
     CHECK_EQUAL(heap->blocks, 0);
 }
 
-SCENARIO(our_bookkeeping_does_not_go_through_the_callbacks, OUR_ENDS) {
+SCENARIO(our_bookkeeping_does_not_go_through_the_callbacks, OUR_ENDS | CALLBACKS) {
     connect_pair();
     ENetPacket *packet = make_packet(&client, RELIABLE, 100000, 0);
     size_t calls = heap_of(client.enet)->calls;

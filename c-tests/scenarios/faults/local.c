@@ -60,15 +60,15 @@ static void fail_each_allocation_in_turn(const Library *enet) {
     CHECK(call > 30);
 }
 
-SCENARIO(a_server_outlives_each_failed_allocation, SIMULATED | HEAVY | OUR_SERVER) {
+SCENARIO(a_server_outlives_each_failed_allocation, SIMULATED | HEAVY | OUR_SERVER | CALLBACKS) {
     fail_each_allocation_in_turn(server.enet);
 }
 
-SCENARIO(a_client_outlives_each_failed_allocation, SIMULATED | HEAVY | OUR_CLIENT) {
+SCENARIO(a_client_outlives_each_failed_allocation, SIMULATED | HEAVY | OUR_CLIENT | CALLBACKS) {
     fail_each_allocation_in_turn(client.enet);
 }
 
-SCENARIO(a_call_whose_allocation_fails_says_so_and_changes_nothing, ONE_LIBRARY) {
+SCENARIO(a_call_whose_allocation_fails_says_so_and_changes_nothing, ONE_LIBRARY | CALLBACKS) {
     const Library *enet = server.enet;
     Heap *heap = heap_of(enet);
     open_pair();

@@ -8,6 +8,7 @@ static const char usage[] =
     "Runs the scenarios whose name or file contains a NAME, or all of them.\n"
     "  --pairing SERVER-CLIENT  only this pairing, such as stock-ours; may be repeated\n"
     "  --light                  leave out the scenarios that are heavy or leak on purpose\n"
+    "  --malloc                 the default allocator instead of the counting callbacks\n"
     "  --seed N                 seed of the simulated network (1)\n"
     "  --jobs N                 runs at once (2)\n"
     "  --verbose                a line for each run, and why stock fails where it must\n";
@@ -28,6 +29,7 @@ static struct {
     /* A bit for each entry of `pairings`; none for all. */
     unsigned pairings;
     bool light;
+    bool default_allocator;
     bool verbose;
     unsigned long seed;
     unsigned long jobs;
@@ -88,7 +90,7 @@ static void parse_options(int count, char **arguments) {
         {"pairing", required_argument, NULL, 'p'}, {"light", no_argument, NULL, 'l'},
         {"seed", required_argument, NULL, 'e'},    {"jobs", required_argument, NULL, 'j'},
         {"verbose", no_argument, NULL, 'v'},       {"run", required_argument, NULL, 'r'},
-        {NULL, 0, NULL, 0},
+        {"malloc", no_argument, NULL, 'm'},        {NULL, 0, NULL, 0},
     };
     int option;
     while ((option = getopt_long(count, arguments, "", known, NULL)) != -1) {
@@ -104,6 +106,9 @@ static void parse_options(int count, char **arguments) {
             break;
         case 'l':
             options.light = true;
+            break;
+        case 'm':
+            options.default_allocator = true;
             break;
         case 'e':
             options.seed = positive_number(optarg);
@@ -165,6 +170,10 @@ static void for_each_library(void (*action)(const Library *)) {
     }
 }
 
+static void initialize_plainly(const Library *library) {
+    CHECK_EQUAL(library->initialize(), 0);
+}
+
 static void check_heap_is_empty(const Library *library) {
     during("the leak check of %s", library->is_ours ? "ours" : "stock");
     CHECK_EQUAL(heap_of(library)->blocks, 0);
@@ -178,7 +187,8 @@ void perform(const Run *run) {
     client.enet = run->client;
     start_network(options.seed);
     if (!(traits & UNINITIALIZED)) {
-        for_each_library(initialize_with_heap);
+        bool plainly = options.default_allocator && !(traits & CALLBACKS);
+        for_each_library(plainly ? initialize_plainly : initialize_with_heap);
         check_identity(server.enet);
         check_identity(client.enet);
     }

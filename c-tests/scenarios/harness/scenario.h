@@ -33,7 +33,9 @@ enum {
     /* Moves so much data that --light leaves it out. */
     HEAVY = 1 << 8,
     /* Abandons memory on purpose. --light leaves it out, and no leak check follows it. */
-    LEAKS = 1 << 9
+    LEAKS = 1 << 9,
+    /* Looks at the allocator callbacks, so --malloc does not apply to it. */
+    CALLBACKS = 1 << 10
 };
 
 typedef struct Scenario {
