@@ -40,7 +40,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     // SAFETY: the hosts live until they are destroyed at the end, and the callbacks are an allocator.
     unsafe {
         let callbacks = ENetCallbacks { malloc: Some(allocate), free: Some(free), no_memory: Some(carry_on) };
-        assert_eq!(enet_initialize_with_callbacks(enet_linked_version(), &callbacks), 0);
+        // Callbacks stay for the life of a process, and turn the packet pool off.
+        if std::env::var_os("ENET_FUZZ_POOL").is_none() {
+            assert_eq!(enet_initialize_with_callbacks(enet_linked_version(), &callbacks), 0);
+        }
         HOSTS.set([0, 1].map(|index| enet_host_create(&address(index), SLOTS, 0, 0, 0)));
         enet_host_connect(HOSTS.get()[0], &address(1), 2, 0);
         for host in HOSTS.get().repeat(3) {
