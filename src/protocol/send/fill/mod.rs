@@ -3,19 +3,20 @@
 //! Control commands go first, then resends, repeats, new packets in the order of the calls, and last the
 //! channels whose packets had to wait, by deficit round robin.
 
+mod resends;
+mod unreliable;
+
 use super::Sender;
 use super::cargo::Cut;
 use super::queue::Queued;
-use super::stream::{State, Stream, Unsent};
+use super::stream::{Stream, Unsent};
+use crate::protocol::Outgoing;
 use crate::protocol::connection::Context;
 use crate::protocol::statistics::Totals;
-use crate::protocol::{Outgoing, Released};
-use crate::wire::{Body, CONTROL_CHANNEL, Command, Kind, Sequence, Stamp, Writer};
+use crate::wire::{CONTROL_CHANNEL, Kind, Stamp, Writer};
 
 /// A stock receiver refuses even the packet that it waits for once 32 MiB wait.
 const RECEIVER_BUDGET: usize = 30 << 20;
-/// An unreliable packet this far ahead of the receiver could be taken for one of an earlier lap.
-const TOO_FAR_AHEAD: u32 = 32_768;
 /// A channel with less than this in flight is sparse, and does not queue behind others (as in RFC 8290).
 const SPARSE: usize = 2048;
 /// How far sparse channels may take the flight past the congestion window.
@@ -160,75 +161,6 @@ impl<P: Outgoing> Sender<P> {
         Ok(())
     }
 
-    #[inline(never)]
-    fn write_lost(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
-        while let Some(&(channel, sequence)) = self.queues.lost.front() {
-            let record = self.queues.streams.command(channel, sequence).copied();
-            let mut is_refused = false;
-            if self.queues.must_set_aside(channel, sequence) {
-                self.queues.set_aside.push((channel, sequence));
-            } else if let Some(mut command) = record.filter(|command| command.state == State::Lost) {
-                let (size, payload) = (usize::from(command.size), usize::from(command.payload));
-                job.make_sure_of_room(size)?;
-                let in_channel = self.channel_statistics(channel).bytes_in_flight as usize;
-                if !(self.recovery.is_probing
-                    || payload == 0
-                    || self.window_takes(payload, in_channel - payload, job.permit))
-                {
-                    job.window_was_full = true;
-                    // New data would take the room that this is waiting for.
-                    job.permit.payload = 0;
-                    return Ok(());
-                }
-                let queues = &mut self.queues;
-                command.datagram = queues.flight.record(channel, sequence, size, payload);
-                command.state = State::InFlight;
-                queues.streams.command(channel, sequence).into_iter().for_each(|record| *record = command);
-                queues.streams.write_again(channel, sequence, job.out);
-                *queues.pending.of_reliable(channel) -= 1;
-                job.totals.commands_resent += 1;
-                job.commands += 1;
-                is_refused = queues.note_resend(channel, sequence);
-            }
-            self.queues.lost.pop_front();
-            if is_refused {
-                // Stock abandons a datagram at the first command that it refuses.
-                return Err(Stop::DatagramFull);
-            }
-        }
-        Ok(())
-    }
-
-    /// Repeats never cause a datagram: they use the room left in one that leaves anyway.
-    #[inline(never)]
-    fn write_repeats(&mut self, job: &mut Job<'_, '_, '_, P>, window: Window) {
-        let now = job.context.now;
-        let is_thin = self.queues.backlog.is_empty() && self.queues.in_turn.is_none();
-        if !is_thin || window != Window::Adaptive || self.congestion.is_congested(now) {
-            self.repeats.candidates.clear();
-        }
-        if job.out.is_empty() && self.queues.fresh.is_empty() {
-            return;
-        }
-        let mut sizes = self.queues.fresh.iter().map(|queued| queued.cut.total_size());
-        let Some(mut room) = sizes.try_fold(job.out.room(), usize::checked_sub) else { return };
-        let streams = &mut self.queues.streams;
-        self.repeats.candidates.retain_mut(|candidate| {
-            let (channel, sequence) = (candidate.channel, candidate.sequence);
-            if streams.command(channel, sequence).is_none_or(|command| command.state != State::InFlight) {
-                return false;
-            }
-            if !candidate.is_due(now) || usize::from(candidate.size) > room {
-                return true;
-            }
-            room -= usize::from(candidate.size);
-            streams.write_again(channel, sequence, job.out);
-            job.totals.commands_repeated += 1;
-            job.wants_ack = true;
-            candidate.repeated(now)
-        });
-    }
-
     fn write_fresh(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
         self.write_in_turn(job)?;
         while let Some(&Queued { kind, cut, channel: id, .. }) = self.queues.fresh.front() {
@@ -351,73 +283,11 @@ impl<P: Outgoing> Sender<P> {
         self.repeats.offer(id, sequence, unsent.size, job.context.now);
         (&mut channel.stream, queues.flight.record(id, sequence, unsent.size, unsent.payload))
     }
-
-    /// Writes the rest of the unreliable packet at the front, or drops it, and releases it.
-    #[inline(always)]
-    fn write_unreliable(&mut self, job: &mut Job<'_, '_, '_, P>) -> Result<(), Stop> {
-        let queues = &mut self.queues;
-        let &Queued { ref packet, cut, reliable, unreliable: number, channel: id, kind } = &queues.fresh[0];
-        let (channel, sequence) = (&mut queues.streams.channels[usize::from(id)], Sequence::of(reliable));
-        let mut sent = true;
-        if queues.fragments_sent == 0 {
-            job.make_sure_of_room(cut.size(0))?;
-            let ahead = reliable.wrapping_add(1).wrapping_sub(channel.stream.oldest());
-            sent = (ahead <= TOO_FAR_AHEAD || kind == Kind::Unsequenced)
-                && job.context.metrics.throttle_admits();
-        }
-        if !sent {
-            job.totals.packets_throttled += 1;
-        } else if !cut.is_whole() {
-            job.write_fragments(&queues.fresh[0], &mut queues.fragments_sent)?;
-        } else if kind == Kind::Unsequenced {
-            self.last_unsequenced.0 = self.last_unsequenced.0.wrapping_add(1);
-            let group = self.last_unsequenced;
-            cut.write(packet, 0, job.out, |payload| {
-                loose(id, Sequence(0), Body::Unsequenced { group, payload })
-            });
-        } else {
-            cut.write(packet, 0, job.out, |payload| {
-                loose(id, sequence, Body::Unreliable { number, payload })
-            });
-        }
-        job.commands += u32::from(sent && cut.is_whole());
-        channel.queued -= u64::from(cut.length);
-        queues.pending.other -= cut.count() as usize;
-        if let Some(Queued { packet, .. }) = queues.fresh.pop_front() {
-            job.context.released.push(Released { packet, sent });
-        }
-        Ok(())
-    }
 }
 
 impl<P: Outgoing> Job<'_, '_, '_, P> {
-    /// Writes an unreliable packet's fragments from the `next`th on, and counts them there until the last.
-    #[inline(never)]
-    fn write_fragments(&mut self, queued: &Queued<P>, next: &mut u32) -> Result<(), Stop> {
-        let &Queued { ref packet, cut, reliable, unreliable, channel, .. } = queued;
-        for part in *next..cut.count() {
-            *next = part;
-            self.make_sure_of_room(cut.size(part))?;
-            cut.write(packet, part, self.out, |payload| {
-                loose(
-                    channel,
-                    Sequence::of(reliable),
-                    Body::UnreliableFragment(cut.fragment(unreliable, part, payload)),
-                )
-            });
-            self.commands += 1;
-        }
-        *next = 0;
-        Ok(())
-    }
-
     #[inline]
     fn make_sure_of_room(&self, size: usize) -> Result<(), Stop> {
         if self.out.fits(size) { Ok(()) } else { Err(Stop::DatagramFull) }
     }
-}
-
-#[inline(always)]
-fn loose(channel: u8, sequence: Sequence, body: Body<'_>) -> Command<'_> {
-    Command { channel, sequence, wants_ack: false, body }
 }
