@@ -12,10 +12,9 @@ const ALARM: f64 = 3.5;
 /// loss comes with a queue on a path that otherwise has none.
 const MOST_EVIDENCE: f64 = 1.5;
 const LEAK: f64 = 0.1;
-const LEAST_CHANCE: f64 = 0.0005;
 /// More than this is congestion, whichever datagrams it hits.
 const MOST_AMBIENT_LOSS: f64 = 0.2;
-const LEADERS_REMEMBERED: f64 = 128.0;
+const LEADERS_REMEMBERED: f64 = 512.0;
 const SUSPECT_DELAY: f64 = 4e3;
 const MOST_JITTER: f64 = 10e3;
 
@@ -75,6 +74,11 @@ pub struct Gauge {
     /// How much the delay wavers from one interval to the next.
     pub jitter: f64,
     last_step: f64,
+    /// Delay that our own frames could explain, and the part of it that has outlasted a cut.
+    doubtful_rise: f64,
+    foreign_rise: f64,
+    /// The most datagrams that were acknowledged at one instant lately.
+    pub burst: f64,
     /// Intervals in a row whose delay a frame could explain, but only just.
     pub suspect_intervals: u32,
     /// The share of followers lost lately.
@@ -89,6 +93,13 @@ impl Gauge {
     pub fn read(&mut self, interval: &Interval, length: f64, rounds: f64, base: Micros, datagram: f64) {
         let weight = (1.5 * rounds).min(0.5);
         self.rate += (interval.acknowledged as f64 / length - self.rate) * weight;
+        self.burst = f64::from(interval.largest_burst).max(self.burst * (1.0 - 0.5 * rounds));
+        self.read_delay(interval, base, weight);
+        let is_queued = self.queue() > 1e3 + 4.0 * self.jitter + 1.5 * datagram / self.rate.max(1e-3);
+        self.read_loss(interval, is_queued, rounds, weight);
+    }
+
+    fn read_delay(&mut self, interval: &Interval, base: Micros, weight: f64) {
         let (risen, frame) =
             (interval.least_round_trip.saturating_sub(base) as f64, interval.unattended as f64);
         let step = (risen - frame).max(0.0) - self.delay;
@@ -98,16 +109,24 @@ impl Gauge {
         (self.delay, self.last_step) = (self.delay + step, step);
         // Not at once: one lucky sample says little about a jitter that comes with load.
         self.foreign_delay -= (self.foreign_delay - self.delay).max(0.0) * weight / 3.0;
-        let is_suspect = risen - self.foreign_delay > (0.75 * frame).max(SUSPECT_DELAY) + 4.0 * self.jitter
+        // On a short path, a frame's worth of queue is too much to give the benefit of the doubt.
+        self.doubtful_rise = if 3.0 * risen <= base as f64 { risen } else { 0.0 };
+        self.foreign_rise -= (self.foreign_rise - risen).max(0.0) * weight / 3.0;
+        let is_suspect = risen - self.foreign_delay.max(self.foreign_rise)
+            > (0.75 * frame).max(SUSPECT_DELAY) + 4.0 * self.jitter
             && frame > SUSPECT_DELAY;
         self.suspect_intervals = if is_suspect { self.suspect_intervals + 1 } else { 0 };
+    }
 
+    /// A standing queue exposes leaders too.
+    fn read_loss(&mut self, interval: &Interval, is_queued: bool, rounds: f64, weight: f64) {
         let [mut exposed, mut sheltered] = interval.fates;
-        let is_queued = self.queue() > 1e3 + 4.0 * self.jitter + 1.5 * datagram / self.rate.max(1e-3);
         if is_queued {
             exposed =
                 Fates { arrived: exposed.arrived + sheltered.arrived, lost: exposed.lost + sheltered.lost };
             sheltered = Fates::default();
+            // Otherwise an overflow that was once taken for chance would excuse itself for ever.
+            self.ambient.0 /= 1.0 + exposed.total().min(8.0 * rounds) / 128.0;
         }
         let (ambient, counted) = &mut self.ambient;
         *counted = (*counted + sheltered.total()).min(LEADERS_REMEMBERED.max(sheltered.total()));
@@ -116,13 +135,15 @@ impl Gauge {
         self.loss += (f64::from(exposed.lost + sheltered.lost) / all - self.loss) * weight;
 
         // Page's CUSUM on the log-likelihood ratio of overflow to chance.
-        let chance = self.ambient_loss().max(LEAST_CHANCE);
+        // Half a loss is added, because few leaders can hide a low rate.
+        let chance = self.ambient_loss() + 0.5 / self.ambient.1.max(32.0);
         let overflow = 2.0 * chance + 0.02;
         let evidence = f64::from(exposed.lost) * ln(overflow / chance)
             - f64::from(exposed.arrived) * (overflow - chance);
-        let is_plain = is_queued && exposed.total() < 32.0 && self.ambient_loss() < 0.01;
-        self.evidence = (self.evidence + evidence.min(if is_plain { ALARM } else { MOST_EVIDENCE }) - LEAK)
-            .clamp(0.0, ALARM);
+        let is_plain = is_queued && exposed.total() < 32.0 && self.ambient_loss() < 0.002;
+        let most = if is_plain { ALARM } else { MOST_EVIDENCE };
+        let leak = LEAK * (exposed.total() / 16.0).min(1.0);
+        self.evidence = (self.evidence + evidence.min(most) - leak).clamp(0.0, ALARM);
     }
 
     /// The delay that is taken to be a queue of our making.
@@ -132,7 +153,7 @@ impl Gauge {
 
     /// Whether followers keep being lost more often than leaders, as when a short queue overflows.
     pub fn is_overflowing(&self) -> bool {
-        self.evidence >= ALARM - LEAK
+        self.evidence >= ALARM - LEAK || self.own_loss() > 0.3
     }
 
     /// The loss that would be there without us.
@@ -147,12 +168,13 @@ impl Gauge {
 
     /// Forgets evidence about a window that has been cut since.
     pub fn forget(&mut self) {
-        (self.evidence, self.suspect_intervals) = (0.0, 0);
+        (self.evidence, self.suspect_intervals, self.loss) = (0.0, 0, self.ambient_loss());
     }
 
     /// Accepts the present delay as not of our making.
     pub fn disown(&mut self) {
-        self.foreign_delay = self.delay.max(self.delay - self.last_step / 2.0);
+        self.foreign_rise = self.doubtful_rise;
+        self.foreign_delay = self.delay + (-self.last_step / 2.0).clamp(0.0, MOST_JITTER);
     }
 }
 

@@ -44,6 +44,8 @@ pub struct Congestion {
     interval: Interval,
     /// The datagrams acknowledged at one instant, and which.
     burst: (Time, u32),
+    /// The datagram that would continue a run of losses that took a leader.
+    mishap: Option<u32>,
     loss_counts_until: Time,
     /// Whether reliable data waits for the window or the pacer.
     is_holding_back: bool,
@@ -60,6 +62,7 @@ impl Congestion {
             pacer: Pacer::new(now),
             interval: Interval::starting(now),
             burst: (now, 0),
+            mishap: None,
             loss_counts_until: Time::ZERO,
             is_holding_back: false,
             smoothed: 0,
@@ -114,8 +117,12 @@ impl Congestion {
         self.interval.was_limited |= is_holding_back;
     }
 
-    pub fn on_lost(&mut self, was_leader: bool) {
-        self.interval.fates[usize::from(was_leader)].lost += 1;
+    /// Notes the loss of datagram `serial`. A run of losses that takes a leader is one mishap, most often a lost
+    /// datagram of acknowledgements, so the rest of it is not counted.
+    pub fn on_lost(&mut self, serial: u32, was_leader: bool) {
+        let continues_mishap = self.mishap == Some(serial);
+        self.mishap = (continues_mishap || was_leader).then(|| serial.wrapping_add(1));
+        self.interval.fates[usize::from(was_leader)].lost += u32::from(!continues_mishap);
     }
 
     pub fn on_acknowledged(&mut self, feedback: &Feedback) {
@@ -148,7 +155,14 @@ impl Congestion {
         }
         // A little above the window's own rate, so that the window and not the pacer is the limit.
         let rate = self.control.window() as u64 * SECOND / feedback.smoothed.max(1);
-        self.pacer.configure(rate + rate / 8, interval.unattended);
+        self.pacer.configure(
+            rate + rate / 8,
+            interval.unattended,
+            self.control.most_burst(interval.unattended),
+        );
+        if !self.control.is_large() {
+            self.pacer.forgive();
+        }
     }
 
     fn has_room(&self, in_flight: usize, datagram_size: usize) -> bool {

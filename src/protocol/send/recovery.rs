@@ -263,7 +263,7 @@ impl<P: Outgoing> Sender<P> {
         let mut bytes = 0;
         while self.loss_deadline() <= now {
             if let Some(oldest) = self.queues.flight.oldest().filter(|oldest| !oldest.arrived) {
-                self.congestion.on_lost(oldest.is_leader);
+                self.congestion.on_lost(self.queues.flight.oldest_serial(), oldest.is_leader);
             }
             bytes += self.lose_oldest();
         }
