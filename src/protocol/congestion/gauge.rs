@@ -171,9 +171,14 @@ impl Gauge {
         (self.evidence, self.suspect_intervals, self.loss) = (0.0, 0, self.ambient_loss());
     }
 
+    /// Accepts the present delay as far as our own frames could explain it.
+    pub fn disown_hidden(&mut self) {
+        self.foreign_rise = self.doubtful_rise;
+    }
+
     /// Accepts the present delay as not of our making.
     pub fn disown(&mut self) {
-        self.foreign_rise = self.doubtful_rise;
+        self.disown_hidden();
         self.foreign_delay = self.delay + (-self.last_step / 2.0).clamp(0.0, MOST_JITTER);
     }
 }

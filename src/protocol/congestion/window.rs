@@ -93,7 +93,9 @@ pub struct WindowControl {
     /// The datagrams that the path's queue takes from one of our frames.
     burst_limit: f64,
     ineffectual_cuts: u8,
-    /// After an overflow, a small window grows slowly until then, and another alarm confirms the first.
+    /// A first alarm of overflow may be false. Another before this time confirms it.
+    alarm_until: Time,
+    /// After a confirmed overflow, a small window grows slowly until then.
     calm_until: Time,
     congested_until: Time,
     last_limited: Time,
@@ -111,6 +113,7 @@ impl WindowControl {
             shadow: STOCK_WINDOW,
             burst_limit: BURST_CEILING,
             ineffectual_cuts: 0,
+            alarm_until: Time::ZERO,
             calm_until: Time::ZERO,
             congested_until: Time::ZERO,
             last_limited: now,
@@ -247,10 +250,12 @@ impl WindowControl {
         let small_target = self.target(at, false);
         let is_deep = at.now >= self.next_deep_cut;
         let mut small = if is_deep { self.ceiling } else { without(queue - small_target / 2.0) };
-        if is_overflowing {
-            // A first alarm may be false. With no queue to give up, a deep cut would only leave the link idle.
-            let has_delay = (gauge.delay - 8.0 * gauge.jitter) * gauge.rate > at.datagram;
-            small = small.min(self.window * if has_delay && at.now < self.calm_until { 0.7 } else { 0.95 });
+        let has_delay = (gauge.delay - 8.0 * gauge.jitter) * gauge.rate > at.datagram;
+        if is_overflowing && !has_delay && self.limits_bursts(at) {
+            small = self.window;
+        } else if is_overflowing {
+            // With no queue to give up, a deep cut would only leave the link idle.
+            small = small.min(self.window * if has_delay && at.now < self.alarm_until { 0.7 } else { 0.95 });
         } else if count > 1 {
             small = small.min(self.ceiling).min(self.window * 0.8);
         }
@@ -274,12 +279,21 @@ impl WindowControl {
         self.gauge.forget();
     }
 
+    /// Whether the burst limit, and not the window, is what holds the flow back.
+    fn limits_bursts(&self, at: Moment) -> bool {
+        at.frame >= LEAST_FRAME
+            && self.burst_limit * at.round_trip / at.frame < 1.25 * self.window / at.datagram
+    }
+
     fn remember_overflow(&mut self, at: Moment) {
         self.shadow = self.window.min(STOCK_WINDOW);
-        let is_repeated = at.now < std::mem::replace(&mut self.calm_until, at.after(20.0, SECOND));
-        if is_repeated && at.frame >= LEAST_FRAME && self.gauge.burst * at.datagram < STOCK_WINDOW {
+        if at.now >= std::mem::replace(&mut self.alarm_until, at.after(40.0, 2 * SECOND)) {
+            return;
+        }
+        self.calm_until = at.after(20.0, SECOND);
+        if at.frame >= LEAST_FRAME && self.gauge.burst * at.datagram < STOCK_WINDOW {
             // What was acknowledged at once is what the queue took.
-            self.burst_limit = (self.burst_limit * 0.93).min(self.gauge.burst + 0.5).max(LEAST_DATAGRAMS);
+            self.burst_limit = (self.burst_limit * 0.96).min(self.gauge.burst + 1.0).max(LEAST_DATAGRAMS);
         }
     }
 
@@ -306,6 +320,8 @@ impl WindowControl {
             // A large window no longer fills the link after a cut, so what delay is left is not its queue.
             if may_be_jitter && self.is_large() && gauge.rate < 0.9 * before.rate {
                 self.gauge.disown();
+            } else if !self.is_large() {
+                self.gauge.disown_hidden();
             }
         } else {
             before.rate = before.rate.min(rate_uncut);

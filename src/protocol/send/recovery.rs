@@ -11,6 +11,8 @@ use crate::wire::{CONTROL_CHANNEL, Command, Commands, Kind, Sequence, Stamp, Wri
 
 /// Probes back off no further than this, so that the end of an outage is noticed soon.
 const LONGEST_BACKOFF: Micros = 500 * MILLISECOND;
+/// Probes that stay unanswered grow to this size, so that a run of losses cannot swallow them all.
+const MOST_PROBE_DATAGRAMS: usize = 4;
 const LEAST_REORDER_WINDOW: Micros = MILLISECOND;
 /// The reorder window in eighths of the round trip. It widens when a resend proves needless.
 const REORDER_EIGHTHS: std::ops::RangeInclusive<u8> = 1..=8;
@@ -281,12 +283,13 @@ impl<P: Outgoing> Sender<P> {
     pub fn probe(&mut self, now: Time, datagram_size: usize) {
         let overdue = |sent_at: Time, timeout| sent_at.plus_micros(timeout) <= now;
         let channel = self.queues.flight.oldest_span(0).map(|span| span.channel);
+        let most = datagram_size * (1 + self.recovery.probes as usize / 2).min(MOST_PROBE_DATAGRAMS);
         let mut bytes = self.lose_oldest();
         if let Some(channel) = channel.filter(|_| self.recovery.probes > 0) {
             self.lead_with_head_of(channel);
         }
         while self.queues.flight.oldest().is_some_and(|oldest| {
-            bytes + usize::from(oldest.unresolved) < datagram_size
+            bytes + usize::from(oldest.unresolved) < most
                 && overdue(oldest.sent_at, self.round_trip.expected())
         }) {
             bytes += self.lose_oldest();
