@@ -32,6 +32,7 @@ const CUTS_TO_COMPETE: u8 = 3;
 struct Moment {
     now: Time,
     round_trip: f64,
+    base: f64,
     /// The interval's length in round trips, at most one.
     rounds: f64,
     datagram: f64,
@@ -149,7 +150,7 @@ impl WindowControl {
         let (length, round_trip) =
             (now.micros_since(interval.start) as f64, smoothed.max(MILLISECOND) as f64);
         let (rounds, frame) = ((length / round_trip).min(1.0), interval.unattended as f64);
-        let at = Moment { now, round_trip, rounds, datagram: datagram_size as f64, frame };
+        let at = Moment { now, round_trip, base: base as f64, rounds, datagram: datagram_size as f64, frame };
         self.gauge.read(interval, length, rounds, base, at.datagram);
         if interval.was_limited {
             self.last_limited = now;
@@ -233,7 +234,9 @@ impl WindowControl {
         // One large burst may be a hiccup, so it only starts to shrink the window.
         let fitting =
             (in_use * BURST_CEILING / self.gauge.burst.max(1.0)).max(self.window * (1.0 - 0.1 * at.rounds));
-        self.window = grown.min(useful.min(fitting).max(STOCK_WINDOW));
+        // What the path cannot hold may all lie in the receiver's socket. A millisecond is no path, only a host.
+        let held = BURST_CEILING * at.datagram + 3.0 * self.gauge.rate * (at.base - 1e3).max(0.0);
+        self.window = grown.min(useful.min(fitting).min(held).max(STOCK_WINDOW));
 
         let burst_step = if is_calm { 0.15 } else { (0.03 * self.burst_limit).max(0.3) };
         self.burst_limit = (self.burst_limit + burst_step * at.rounds).min(BURST_CEILING);
