@@ -86,7 +86,10 @@ fn soak(peers: usize, period: Duration) -> Vec<(usize, usize)> {
     }
     let (start, mut next_parting) = (Instant::now(), Duration::ZERO);
     let run_period = |number: u32| {
+        // A machine that stalls for seconds causes timeouts that are not the library's fault.
+        let mut longest_frame = Duration::ZERO;
         while start.elapsed() < period * number {
+            let frame_start = Instant::now();
             while next_parting < start.elapsed() {
                 clients[random.usize(..CLIENTS)].part_from_one(&mut random);
                 next_parting += CHURN;
@@ -101,12 +104,13 @@ fn soak(peers: usize, period: Duration) -> Vec<(usize, usize)> {
                 server.serve(&mut random, &mut tally);
             }
             std::thread::sleep(FRAME);
+            longest_frame = longest_frame.max(frame_start.elapsed());
         }
         let (Spent { held, peak, time }, connected) = (meter.read(), server.host.peers().count());
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let resident = status.lines().find(|line| line.starts_with("VmRSS")).unwrap_or_default();
         println!(
-            "{:?}: {connected} peers, {tally:?}, heap {held} (peak {peak}), busy {time:?}, {resident}",
+            "{:?}: {connected} peers, {tally:?}, heap {held} (peak {peak}), busy {time:?}, frames up to {longest_frame:?}, {resident}",
             period * number
         );
         (held, connected)
