@@ -13,6 +13,8 @@ use crate::conversation::{CHANNELS, Conversation};
 const CLIENTS: u16 = 200;
 const LINKS: usize = 8;
 const FRAME: Duration = Duration::from_millis(16);
+/// A new program has forgotten its sessions, so datagrams for the old one must have left the network.
+const START_UP: Duration = Duration::from_millis(200);
 /// No connection has a reason to last this long.
 const LONGEST_CONNECTION: Duration = Duration::from_secs(300);
 
@@ -39,6 +41,7 @@ struct Record {
 }
 
 struct Node {
+    started: Time,
     host: Host<Socket>,
     conversations: BTreeMap<PeerId, Conversation>,
 }
@@ -73,9 +76,16 @@ fn run(seed: u64, connections: u32, config: Config) {
         world.change_the_weather();
         world.serve(&mut server, true);
         for (number, client) in (1..).zip(&mut clients) {
-            if client.conversations.is_empty() && begun < connections {
-                begun += 1;
-                world.call(client, number, begun);
+            if client.conversations.is_empty() && begun < connections && client.started <= world.network.now()
+            {
+                if world.random.u8(..10) == 0 {
+                    // The program starts again on its old port, which the old host must give up first.
+                    *client = world.node(CLIENTS + 1);
+                    *client = world.node(number);
+                } else {
+                    begun += 1;
+                    world.call(client, number, begun);
+                }
             }
             world.serve(client, false);
         }
@@ -128,7 +138,8 @@ impl World {
     fn node(&self, number: u16) -> Node {
         let config = Config { peers: if number == 0 { 2000 } else { 1 }, ..self.config };
         let socket = self.network.bind(address(number + 1)).unwrap();
-        Node { host: Host::with_transport(socket, config).unwrap(), conversations: BTreeMap::new() }
+        let (started, host) = (self.network.now() + START_UP, Host::with_transport(socket, config).unwrap());
+        Node { started, host, conversations: BTreeMap::new() }
     }
 
     fn change_the_weather(&mut self) {
@@ -149,11 +160,6 @@ impl World {
     }
 
     fn call(&mut self, client: &mut Node, number: u16, id: u32) {
-        if self.random.u8(..10) == 0 {
-            // The program starts again on its old port, which the old host must give up first.
-            *client = self.node(CLIENTS + 1);
-            *client = self.node(number);
-        }
         let peer = client.host.connect(address(1), CHANNELS, id).unwrap();
         client.conversations.insert(peer, Conversation::new(id, &mut self.random));
         let record = Record {
@@ -258,5 +264,9 @@ fn ten_thousand_connections_within_tight_limits() {
 #[test]
 #[ignore = "takes minutes"]
 fn a_million_connections() {
-    run(3, 1_000_000, Config::default());
+    std::thread::scope(|scope| {
+        for seed in 3..8 {
+            scope.spawn(move || run(seed, 200_000, Config::default()));
+        }
+    });
 }

@@ -11,6 +11,8 @@ use crate::meter::{Meter, Spent};
 
 const FRAME: Duration = Duration::from_millis(50);
 const CLIENTS: usize = 40;
+/// At the default, pings would be nine tenths of the work.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// How often a connection is replaced.
 const CHURN: Duration = Duration::from_millis(20);
 /// So that the first calls do not overflow the server's socket.
@@ -41,6 +43,7 @@ impl Node {
                     let conversation =
                         self.conversations.entry(id).or_insert_with(|| Conversation::new(data, random));
                     let mut peer = self.host.peer(id).unwrap();
+                    peer.set_ping_interval(PING_INTERVAL);
                     while !conversation.has_sent_all() && peer.state() == PeerState::Connected {
                         conversation.speak(&mut peer, random);
                     }
