@@ -58,6 +58,8 @@ impl<F: Frontend> Engine<F> {
             connection.sender.probe(now, metrics.datagram_limit() - context.settings.overhead());
             metrics.earliest_timeout = silent_since;
         }
+        // Commands may have changed queues, and a full socket can put off sending them.
+        self.changed.insert(slot);
         self.sending.insert(slot);
     }
 }

@@ -111,6 +111,20 @@ SCENARIO(a_lack_of_buffers_loses_nothing_and_does_not_spin, SIMULATED | OUR_CLIE
     check_full_buffer_is_waited_out(ENOBUFS);
 }
 
+SCENARIO(lists_tell_the_truth_while_resends_find_no_room, SIMULATED | OUR_CLIENT) {
+    connect_pair_over(20);
+    run_for(100);
+    rig_fail_sends(client.address.port, RIG_ANY_PORT, EAGAIN, UINT32_MAX);
+    send_message(&client, 0, RELIABLE, 100, 0);
+    ENetList *in_flight = &client.peer->sentReliableCommands;
+    for (int frame = 0; frame < 200; frame++) {
+        /* The server stays silent, since any datagram would refresh the view. */
+        rig_advance(RIG_MS);
+        service(&client);
+        CHECK_EQUAL(enet_list_empty(in_flight), client.enet->list_size(in_flight) == 0);
+    }
+}
+
 SCENARIO(sends_that_fail_now_and_then_lose_nothing, SIMULATED | OUR_CLIENT | STOCK_FAILS) {
     const int errors[] = {EAGAIN, ENOBUFS, EINTR};
     connect_pair_over(20);
