@@ -25,6 +25,17 @@ SCENARIO(an_outage_under_the_minimum_timeout_is_survived, SIMULATED | OUR_CLIENT
     check_outage_is_survived(120, 4000);
 }
 
+SCENARIO(an_outage_amid_fragments_on_two_channels_is_survived, SIMULATED | OUR_CLIENT) {
+    connect_pair_over(4);
+    set_link((RigConditions){.outage = 1});
+    send_message(&client, 0, RELIABLE, 3000, 0);
+    send_message(&client, 1, RELIABLE, 60000, 0);
+    run_for(2000);
+    set_round_trip(4);
+    WAIT_WITHIN(1500, server.received == 2);
+    CHECK_EQUAL(client.disconnects + server.disconnects, 0);
+}
+
 static uint32_t send_times[200];
 static size_t sends;
 

@@ -303,10 +303,8 @@ impl<P: Outgoing> Sender<P> {
     /// A receiver at its waiting limit ignores all but the command that the channel waits for.
     fn lead_with_head_of(&mut self, channel: u8) {
         let queues = &mut self.queues;
-        // A refused channel would only take the probe from one that can get through.
-        let data = queues.streams.channels.get(usize::from(channel));
-        let Some(data) = data.filter(|data| !data.is_refused()) else { return };
-        let head = data.stream.oldest();
+        let Some(channel) = queues.channel_to_probe(channel, self.recovery.probes) else { return };
+        let head = queues.streams.channels[usize::from(channel)].stream.oldest();
         queues.lose(channel, head);
         queues.lost.push_front((channel, head));
         queues.flight.tidy();

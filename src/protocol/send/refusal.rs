@@ -24,6 +24,21 @@ impl<P: Outgoing> Queues<P> {
         channel.is_some_and(|channel| channel.is_refused() && sequence != channel.stream.oldest())
     }
 
+    /// The channel whose oldest command leads a probe: `preferred`, unless it is refused and would only take
+    /// the probe from one that can get through. An outage makes them all look refused; then they take turns.
+    pub(super) fn channel_to_probe(&self, preferred: u8, turn: u32) -> Option<u8> {
+        let channels = &self.streams.channels;
+        if !channels.get(usize::from(preferred))?.is_refused() {
+            return Some(preferred);
+        }
+        let mut waiting = (0..=u8::MAX)
+            .zip(channels)
+            .filter(|(_, channel)| channel.stream.oldest() != channel.stream.next_sequence());
+        let accepted = waiting.clone().find(|(_, channel)| !channel.is_refused());
+        let turn = (turn as usize).checked_rem(waiting.clone().count())?;
+        accepted.or_else(|| waiting.nth(turn)).map(|(id, _)| id)
+    }
+
     /// Notes a resend, and says whether the receiver will probably refuse it.
     pub(super) fn note_resend(&mut self, id: u8, sequence: u32) -> bool {
         let (channels, index) = (&mut self.streams.channels, usize::from(id));
