@@ -14,11 +14,15 @@ use crate::host::{Call, Step};
 use crate::net::Route;
 use crate::protocol::Event;
 
+/// Stock's clock takes a deadline that is less than a day behind, wrapping, as past. Programs that compute
+/// `next_tick - now` rely on that when they are late.
+const LONGEST_TIMEOUT: u32 = 0u32.wrapping_sub(24 * 60 * 60 * 1000);
+
 /// Sends what is queued, takes in what has arrived, and keeps the timers, until there is an event or `timeout`
 /// milliseconds have passed. Returns 1 with `event` filled in, or 0 without an event.
 ///
 /// With a NULL `event`, events wait for `enet_host_check_events`. Only a broken socket or the intercept
-/// callback causes -1.
+/// callback causes -1. A negative number of milliseconds, down to minus one day, counts as 0.
 ///
 /// # Safety
 /// `host` is valid, and `event` is NULL or writable.
@@ -88,6 +92,7 @@ unsafe fn check_events(host: Handle, event: *mut ENetEvent, may_fail: bool) -> c
 
 #[inline(never)]
 unsafe fn service(host: Handle, event: *mut ENetEvent, timeout: u32) -> c_int {
+    let timeout = if timeout > LONGEST_TIMEOUT { 0 } else { timeout };
     let mut call = Call::new(Duration::from_millis(timeout.into()), !event.is_null());
     host.with(State::take_in);
     let is_broken = loop {

@@ -134,6 +134,19 @@ SCENARIO(a_blocking_call_lasts_its_timeout_through_pings, SIMULATED) {
     CHECK_RANGE(now() - began, 1699, 1702);
 }
 
+SCENARIO(a_negative_timeout_does_not_block, SIMULATED) {
+    const int32_t timeouts[] = {-1, -16, -86399999};
+    connect_pair_over(60);
+    /* Its arrival would end a call that did block. */
+    send_message(&client, 0, RELIABLE, 20, 0);
+    uint32_t began = now();
+    for (size_t i = 0; i < COUNT(timeouts); i++) {
+        CHECK_EQUAL(service_blocking(&server, (uint32_t)timeouts[i]), 0);
+    }
+    CHECK_EQUAL(now(), began);
+    CHECK_EQUAL(service_blocking(&server, (uint32_t)-86400000), 1);
+}
+
 SCENARIO(a_blocking_call_returns_when_a_packet_comes, SIMULATED) {
     connect_pair_over(60);
     send_message(&client, 0, RELIABLE, 20, 0);
