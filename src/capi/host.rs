@@ -127,11 +127,11 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
     // SAFETY: the caller gives up the host, and each part of it is freed once, after its last use.
     unsafe {
         let (handle, block) = (Handle::of(host), host.cast::<Block>());
-        // A packet's callback may make another connection.
-        while {
-            handle.operate(Station::shut_down);
-            handle.with(|state| state.station.engine.used_slot_from(0).is_some())
-        } {}
+        // One at a time, as a packet's callback may send to a later peer or make another connection.
+        while let Some(slot) = handle.with(|state| state.station.engine.used_slot_from(0)) {
+            handle.operate(|station| station.reset(slot));
+        }
+        handle.operate(Station::shut_down);
         while let Some(yielded) = handle.with(|state| state.yielded.pop_front()) {
             if let Yielded::Event(event) = yielded
                 && (*event.as_ptr()).kind == ENetEventType::ENET_EVENT_TYPE_RECEIVE

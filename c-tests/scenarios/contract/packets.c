@@ -248,6 +248,25 @@ static void ENET_CALLBACK send_to_the_other_peer(ENetPacket *packet) {
     send_message(&server, 0, RELIABLE, 10, 0);
 }
 
+static Fate passed_on;
+
+static void ENET_CALLBACK pass_to_the_later_peer(ENetPacket *packet) {
+    (void)packet;
+    CHECK_EQUAL(server.host->connectedPeers, 1);
+    track(send_message(&server, 0, RELIABLE, 10, 0), &passed_on);
+}
+
+SCENARIO(a_free_callback_can_send_to_a_later_peer_while_the_host_is_destroyed, ANYWHERE) {
+    open_pair();
+    ENetPeer *first = join(add_node(client.enet, 1));
+    connect_pair();
+    ENetPacket *packet = make_packet(&server, RELIABLE, 10, 0);
+    CHECK_EQUAL(server.enet->peer_send(first, 0, packet), 0);
+    packet->freeCallback = pass_to_the_later_peer;
+    close_host(&server);
+    CHECK_EQUAL(passed_on.releases, 1);
+}
+
 SCENARIO(a_free_callback_can_send_during_a_reset, ANYWHERE) {
     open_pair();
     ENetPeer *leaving = join(add_node(client.enet, 1));
