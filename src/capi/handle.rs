@@ -21,11 +21,13 @@ pub struct Block {
     pub event_marker: Marker,
 }
 
-/// What an intercept callback had to report.
+/// What an intercept callback had to report, and what comes between its reports.
 pub enum Yielded {
     /// As the program left it, which may be partly unwritten.
     Event(MaybeUninit<ENetEvent>),
     Failure,
+    /// This many of the engine's events go first: stock hands out what it has before it reads on.
+    Backlog(usize),
 }
 
 pub struct State {

@@ -8,6 +8,7 @@ mod ext;
 mod frontend;
 mod handle;
 mod host;
+mod intercept;
 mod internal;
 mod library;
 mod list;

@@ -1,17 +1,14 @@
 //! Driving the service loop for a C program.
 
 use std::ffi::c_int;
-use std::mem::MaybeUninit;
 use std::ptr::null_mut;
-use std::slice;
 use std::time::Duration;
 
 use super::abi::{ENetEvent, ENetEventType, ENetHost};
-use super::frontend::{from_enet, to_enet};
-use super::handle::{Handle, State, Yielded};
+use super::handle::{Handle, State};
+use super::intercept::{intercept, take_yielded};
 use super::packet::Received;
 use crate::host::{Call, Step};
-use crate::net::Route;
 use crate::protocol::Event;
 
 /// Stock's clock takes a deadline that is less than a day behind, wrapping, as past. Programs that compute
@@ -127,8 +124,9 @@ unsafe fn service(host: Handle, event: *mut ENetEvent, timeout: u32) -> c_int {
     unsafe { take_yielded(host, event, true) }.unwrap_or(0)
 }
 
+/// Hands `next` to the program.
 #[inline(always)]
-unsafe fn report(host: Handle, next: Event<Received>, event: *mut ENetEvent) -> c_int {
+pub(super) unsafe fn report(host: Handle, next: Event<Received>, event: *mut ENetEvent) -> c_int {
     // SAFETY: the caller's promise. As on stock, the fields that an event does not use keep their values.
     unsafe {
         let (kind, slot, data) = match next {
@@ -153,74 +151,10 @@ unsafe fn report(host: Handle, next: Event<Received>, event: *mut ENetEvent) -> 
 }
 
 #[inline]
-unsafe fn clear(event: *mut ENetEvent) {
+pub(super) unsafe fn clear(event: *mut ENetEvent) {
     // SAFETY: the caller's promise, for an event that is not NULL.
     unsafe {
         ((*event).kind, (*event).peer, (*event).packet) =
             (ENetEventType::ENET_EVENT_TYPE_NONE.into(), null_mut(), null_mut())
-    }
-}
-
-/// The oldest result of the intercept callback, if this call can return it.
-#[cold]
-unsafe fn take_yielded(host: Handle, event: *mut ENetEvent, may_fail: bool) -> Option<c_int> {
-    let can_return =
-        |yielded: &Yielded| if let Yielded::Failure = yielded { may_fail } else { !event.is_null() };
-    let yielded = host.with(|state| state.yielded.remove(state.yielded.iter().position(can_return)?))?;
-    // SAFETY: the caller's promise; an event is taken only if there is a place for it.
-    unsafe {
-        let Yielded::Event(yielded) = yielded else {
-            if !event.is_null() {
-                clear(event);
-            }
-            return Some(-1);
-        };
-        event.cast::<MaybeUninit<ENetEvent>>().write(yielded);
-    }
-    Some(1)
-}
-
-/// Shows the next datagram to the program's callback, and processes it unless the callback has used it up.
-unsafe fn intercept(handle: Handle, event: *mut ENetEvent, call: &mut Call) {
-    let host = handle.host();
-    // SAFETY: the host is alive, and no datagram is longer than its buffer. The state is not borrowed while the
-    // callback runs, and the program vouches for the bytes that it points `receivedData` at.
-    unsafe {
-        let Some(route) = handle.with(|state| {
-            state.show();
-            let (route, datagram) = state.station.take_datagram()?;
-            (&mut (*host).packet_data[0])[..datagram.len()].copy_from_slice(datagram);
-            ((*host).received_data, (*host).received_data_length) =
-                ((&raw mut (*host).packet_data).cast(), datagram.len());
-            Some(route)
-        }) else {
-            return;
-        };
-        let verdict = (*host).intercept.map_or(0, |intercept| intercept(host, event));
-
-        let has_event = !event.is_null() && (*event).kind != ENetEventType::ENET_EVENT_TYPE_NONE;
-        if verdict == -1 || has_event {
-            let yielded = if verdict == -1 {
-                Yielded::Failure
-            } else {
-                Yielded::Event(event.cast::<MaybeUninit<_>>().read())
-            };
-            handle.with(|state| state.yielded.push_back(yielded));
-            call.cut_short();
-        }
-        if has_event {
-            clear(event);
-        }
-        let (data, length, from) =
-            ((*host).received_data, (*host).received_data_length, (*host).received_address);
-        handle.with(|state| {
-            state.take_in();
-            if verdict != 1 && verdict != -1 && !data.is_null() && length <= crate::net::MAX_DATAGRAM {
-                let local = route.local.filter(|_| from == to_enet(route.remote));
-                state
-                    .station
-                    .accept(Route { remote: from_enet(from), local }, slice::from_raw_parts(data, length));
-            }
-        });
     }
 }

@@ -206,6 +206,17 @@ SCENARIO(events_and_errors_in_a_batch_come_in_order_and_lose_nothing, SIMULATED)
     check_series(&server, 0, 4);
 }
 
+SCENARIO(a_packet_that_waits_at_one_result_comes_before_the_next, SIMULATED) {
+    ENetEvent event;
+    start_obeying();
+    queue_batch("0ab");
+    CHECK_EQUAL(next_event(&server).data, 'a');
+    event = next_event(&server);
+    record(&server, &event);
+    CHECK_EQUAL(server.received, 1);
+    CHECK_EQUAL(next_event(&server).data, 'b');
+}
+
 SCENARIO(a_batch_is_finished_when_intercept_yields_an_event, SIMULATED | OUR_SERVER) {
     ENetEvent event;
     start_obeying();
