@@ -92,9 +92,14 @@ impl<F: Frontend> Connection<F> {
         self.sender.probe_deadline(matches!(self.phase, Phase::Answering { .. }))
     }
 
+    #[inline(never)]
     fn verdict_deadline(&self, metrics: &Metrics) -> Time {
         let recovery = &self.sender.recovery;
-        let mut patience = patience(metrics, recovery.probes);
+        // A stock caller learns no round trip from the handshake, so it waits longer for a server that starts
+        // to load a level on its connect event.
+        let is_unmeasured = self.is_caller && self.was_established && self.totals.commands_acknowledged == 1;
+        let rtt = if is_unmeasured { metrics.rtt.max(Metrics::INITIAL_RTT) } else { metrics.rtt };
+        let mut patience = patience(&Metrics { rtt, ..*metrics }, recovery.probes);
         if self.phase == Phase::Closing && recovery.probes >= CLOSING_PROBES {
             let last_chance = recovery.last_probe.plus_micros(self.sender.round_trip.resend_timeout());
             patience = patience.min(last_chance.micros_since(recovery.silent_since).max(CLOSING_PATIENCE));

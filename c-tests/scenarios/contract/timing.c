@@ -141,3 +141,14 @@ SCENARIO(a_client_that_loads_a_level_gets_what_it_missed, SIMULATED) {
     check_pair_talks();
     CHECK_EQUAL(client.disconnects + server.disconnects, 0);
 }
+
+SCENARIO(a_caller_outwaits_a_server_that_loads_a_level_on_its_connect_event, SIMULATED) {
+    open_pair();
+    set_round_trip(20);
+    start_connect(&client, &server);
+    WAIT_FOR(client.connects == 1);
+    server.paused = true;
+    run_for(25000);
+    CHECK_EQUAL(client.disconnects, 0);
+    WAIT_WITHIN(7000, client.disconnects == 1);
+}
