@@ -55,6 +55,9 @@ impl<F: Frontend> Engine<F> {
             return self.close(slot, reason, 0);
         }
         if must_probe {
+            // The first probe may be needless. If it goes unanswered too, the count need not wait for news.
+            let was_ignored = connection.sender.recovery.probes > 0;
+            metrics.commands_lost = metrics.commands_lost.wrapping_add(was_ignored.into());
             connection.sender.probe(now, metrics.datagram_limit() - context.settings.overhead());
             metrics.earliest_timeout = silent_since;
         }

@@ -184,6 +184,15 @@ SCENARIO(packet_loss_is_a_share_of_65536, SIMULATED | HEAVY) {
     CHECK(client.peer->packetLossVariance > 0);
 }
 
+SCENARIO(losses_are_counted_while_a_peer_is_silent, SIMULATED) {
+    connect_pair_over(20);
+    CHECK_EQUAL(client.peer->packetsLost, 0);
+    server.paused = true;
+    send_message(&client, 0, RELIABLE, 20, 0);
+    run_for(1000);
+    CHECK_RANGE(client.peer->packetsLost, 2, 6);
+}
+
 SCENARIO(the_round_trip_fields_follow_the_link, SIMULATED) {
     connect_pair_over(100);
     set_link((RigConditions){.delay = 50 * RIG_MS, .jitter = 15 * RIG_MS});
