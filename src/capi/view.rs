@@ -81,7 +81,7 @@ impl State {
     }
 
     #[inline(never)]
-    fn show_last_collection(&self, slot: Slot) {
+    fn show_last_collection(&mut self, slot: Slot) {
         self.show_peer_events(slot);
         self.show_event_queue();
     }
@@ -145,9 +145,9 @@ impl State {
     }
 
     #[inline]
-    fn show_event_queue(&self) {
-        let engine = &self.station.engine;
-        let is_occupied = engine.peers_with_events().next().is_some();
+    fn show_event_queue(&mut self) {
+        let engine = &mut self.station.engine;
+        let is_occupied = engine.has_events();
         // SAFETY: the host outlives its state, and the marker was made for this list.
         unsafe {
             Marker::show(self.event_marker, &raw mut (*engine.frontend.host).dispatch_queue, is_occupied)

@@ -73,7 +73,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
     pub fn time_until_service(&mut self) -> Option<std::time::Duration> {
         self.read_clock();
         // An edge-triggered loop is not told again of datagrams that were left unread.
-        let has_work = self.unfinished_passes > 0 || self.engine.peers_with_events().next().is_some();
+        let has_work = self.unfinished_passes > 0 || self.engine.has_events();
         let deadline = if has_work { Time::ZERO } else { self.deadline() };
         (deadline != Time::NEVER).then(|| deadline.since(self.engine.now()))
     }

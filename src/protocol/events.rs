@@ -56,9 +56,23 @@ impl<F: Frontend> Engine<F> {
     }
 
     /// The peers that have an event, each once.
+    #[cfg(feature = "capi")]
     pub fn peers_with_events(&self) -> impl Iterator<Item = Slot> {
         let slots = self.event_queue.iter().map(|&slot| Slot::from(slot));
         slots.filter(|&slot| self.has_event(slot))
+    }
+
+    /// Whether any peer has an event. This forgets those at the front whose packets were collected out of turn,
+    /// so that asking again does not pass them again.
+    #[inline]
+    pub fn has_events(&mut self) -> bool {
+        while let Some(&slot) = self.event_queue.front() {
+            if self.has_event(slot.into()) {
+                return true;
+            }
+            self.leave_event_queue(slot.into());
+        }
+        false
     }
 
     #[inline]
