@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::abi::{ENET_VERSION_MAJOR, ENET_VERSION_MINOR, ENET_VERSION_PATCH, ENetCallbacks, ENetVersion};
 use super::socket::system;
-use super::{memory, time};
+use super::{memory, pool, time};
 
 /// 1.3.0, the release since which `ENetCallbacks` has had its present members.
 const OLDEST_CALLBACKS: ENetVersion = 0x01_03_00;
@@ -32,9 +32,11 @@ pub unsafe extern "C" fn enet_initialize_with_callbacks(
     if installed { system::start() } else { -1 }
 }
 
-/// Undoes one `enet_initialize`. Allocator callbacks stay in place.
+/// Undoes one `enet_initialize`, and frees the packets that this thread keeps for reuse.
+/// Allocator callbacks stay in place.
 #[unsafe(no_mangle)]
 pub extern "C" fn enet_deinitialize() {
+    pool::clear();
     system::stop();
 }
 

@@ -146,3 +146,21 @@ impl Drop for Pool {
         self.clear();
     }
 }
+
+#[cfg(all(test, target_pointer_width = "64"))]
+mod tests {
+    use super::*;
+    use crate::capi::library::{enet_deinitialize, enet_initialize};
+    use crate::capi::packet::{enet_packet_create, enet_packet_destroy};
+
+    #[test]
+    fn deinitializing_frees_what_is_kept() {
+        let is_empty = || POOL.with(|pool| pool.0.iter().all(|shelf| shelf.top.get().is_null()));
+        assert_eq!(enet_initialize(), 0);
+        // SAFETY: the packet is new, and nothing is copied into it.
+        unsafe { enet_packet_destroy(enet_packet_create(std::ptr::null(), 100, 0)) };
+        assert!(!is_empty());
+        enet_deinitialize();
+        assert!(is_empty());
+    }
+}
