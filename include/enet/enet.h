@@ -979,7 +979,8 @@ ENET_API int enet_initialize(void);
 ENET_API int enet_initialize_with_callbacks(ENetVersion version, const ENetCallbacks *inits);
 
 /**
- * Undoes one `enet_initialize`. Allocator callbacks stay in place.
+ * Undoes one `enet_initialize`, and frees the packets that this thread keeps for reuse.
+ * Allocator callbacks stay in place.
  */
 ENET_API void enet_deinitialize(void);
 
@@ -1173,7 +1174,7 @@ ENET_API void enet_peer_reset(ENetPeer *peer);
  * milliseconds have passed. Returns 1 with `event` filled in, or 0 without an event.
  *
  * With a NULL `event`, events wait for `enet_host_check_events`. Only a broken socket or the intercept
- * callback causes -1.
+ * callback causes -1. A negative number of milliseconds, down to minus one day, counts as 0.
  *
  * The caller must uphold:
  * `host` is valid, and `event` is NULL or writable.

@@ -109,7 +109,7 @@ pub unsafe fn keep(packet: *mut ENetPacket) -> bool {
     true
 }
 
-/// Frees all that this thread keeps. Hosts do it once a second, which costs next to nothing.
+/// Frees all that this thread keeps. Hosts do it once a second and when a connection ends.
 pub fn clear() {
     // A thread that is ending has freed everything already.
     let _ = POOL.try_with(Pool::clear);

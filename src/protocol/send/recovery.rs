@@ -87,8 +87,8 @@ impl Acknowledged {
 }
 
 impl<P: Outgoing> Sender<P> {
-    /// Takes the acknowledgements at the front of `commands`, and gives the rest. [`conclude`](Self::conclude) must follow the
-    /// datagram's last.
+    /// Takes the acknowledgements at the front of `commands`, and gives the rest. [`conclude`](Self::conclude)
+    /// must follow the datagram's last.
     #[inline(never)]
     pub fn take_acknowledgements<'a>(
         &mut self,
