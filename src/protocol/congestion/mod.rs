@@ -160,6 +160,11 @@ impl Congestion {
             interval.unattended,
             self.control.most_burst(interval.unattended),
         );
+        self.pacer.keep_reserve(
+            now,
+            self.control.is_queue_short(interval.unattended),
+            feedback.datagram_size,
+        );
         if !self.control.is_large() {
             self.pacer.forgive();
         }

@@ -19,15 +19,25 @@ pub struct Pacer {
     frame: Micros,
     /// The most datagrams in that burst.
     most_burst: u64,
+    /// The datagrams that are kept until the frame's acknowledgements have been read, and when the last ones were.
+    reserve: (u64, Time),
 }
 
 impl Pacer {
     pub fn new(now: Time) -> Self {
-        Self { rate: 1, tokens: 0, refilled: now, frame: 0, most_burst: 2 }
+        Self { rate: 1, tokens: 0, refilled: now, frame: 0, most_burst: 2, reserve: (0, now) }
     }
 
     pub fn configure(&mut self, rate: u64, frame: Micros, most_burst: u64) {
         (self.rate, self.frame, self.most_burst) = (rate.max(1), frame, most_burst.max(2));
+    }
+
+    /// A service call sends before it reads. If that burst filled a short queue, the acknowledgements that follow
+    /// it would be dropped in every frame, until the remote timed out. So half of it waits for the read.
+    pub fn keep_reserve(&mut self, now: Time, is_queue_short: bool, datagram_size: usize) {
+        let burst =
+            (self.rate.saturating_mul(self.frame) / SECOND / datagram_size as u64).min(self.most_burst);
+        self.reserve = (if is_queue_short { burst / 2 } else { 0 }, now);
     }
 
     /// Cancels the debt, which a smaller window would take too long to pay.
@@ -44,7 +54,9 @@ impl Pacer {
             self.tokens = self.tokens.saturating_add_unsigned(earned).min(capacity as i64);
             self.refilled = now;
         }
-        self.tokens >= datagram as i64
+        let (datagrams, heard) = self.reserve;
+        let reserve = if now.micros_since(heard) > self.frame / 2 { datagrams * datagram } else { 0 };
+        self.tokens >= (datagram + reserve) as i64
     }
 
     pub fn spend(&mut self, bytes: usize) {

@@ -132,7 +132,12 @@ impl WindowControl {
 
     /// The most datagrams to send at once, for a program that leaves the host alone for `frame`.
     pub fn most_burst(&self, frame: Micros) -> u64 {
-        (if frame as f64 >= LEAST_FRAME { self.burst_limit } else { BURST_CEILING }) as u64
+        (if self.is_queue_short(frame) { self.burst_limit } else { BURST_CEILING }) as u64
+    }
+
+    /// Whether the bursts of such a program have lately overflowed the path's queue.
+    pub fn is_queue_short(&self, frame: Micros) -> bool {
+        frame as f64 >= LEAST_FRAME && self.burst_limit < BURST_CEILING
     }
 
     pub fn has_shown_congestion(&self, now: Time) -> bool {
