@@ -119,7 +119,7 @@ SCENARIO(lists_tell_the_truth_while_resends_find_no_room, SIMULATED | OUR_CLIENT
     ENetList *in_flight = &client.peer->sentReliableCommands;
     for (int frame = 0; frame < 200; frame++) {
         /* The server stays silent, since any datagram would refresh the view. */
-        rig_advance(RIG_MS);
+        pass_time(1);
         service(&client);
         CHECK_EQUAL(enet_list_empty(in_flight), client.enet->list_size(in_flight) == 0);
     }
