@@ -47,26 +47,31 @@ pub struct Cell {
 impl Cell {
     fn new(kind: Kind, mbit: f64, rtt_ms: f64, queue_ms: f64, loss: (f64, f64), frame_ms: f64) -> Self {
         let (loss_percent, burst) = loss;
-        let jitter_ms = (rtt_ms / 10.0).min(2.0);
+        let jitter_ms = usual_jitter_ms(rtt_ms);
         Self { kind, path: Path { mbit, rtt_ms, queue_ms, jitter_ms, loss_percent, burst }, frame_ms }
     }
 
     /// Reads a name as [`Display`](fmt::Display) writes it, whether or not it is in the grid.
     pub fn parse(name: &str) -> Option<Self> {
-        let parts: Vec<&str> = name.trim_end_matches('/').split('/').collect();
+        let name = name.trim_end_matches('/');
+        let (name, jitter) =
+            name.split_once("/j").map_or((name, None), |(name, jitter)| (name, Some(jitter)));
+        let parts: Vec<&str> = name.split('/').collect();
         let [kind, rate, rtt, queue, loss, frame] = parts[..] else { return None };
         let number = |text: &str| text.parse().ok().filter(|value| (0.0..=10_000.0).contains(value));
         let positive = |text| number(text).filter(|&value| value >= 0.01);
         let loss = loss.strip_prefix('l')?;
         let (percent, burst) = loss.split_once('x').unwrap_or((loss, "1"));
-        Some(Self::new(
+        let mut cell = Self::new(
             KINDS.iter().find(|(name, _)| *name == kind)?.1,
             positive(rate.strip_suffix("mbit")?)?,
             positive(rtt.strip_suffix("ms")?)?,
             number(queue.strip_prefix('q')?)?,
             (number(percent).filter(|&percent| percent < 100.0)?, positive(burst)?),
             positive(frame.strip_prefix('f')?)?,
-        ))
+        );
+        cell.path.jitter_ms = jitter.map_or(Some(cell.path.jitter_ms), number)?;
+        Some(cell)
     }
 
     /// The cell's run, with `sender` in the subject's place.
@@ -125,15 +130,21 @@ impl Cell {
 
 impl fmt::Display for Cell {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Path { mbit, rtt_ms, queue_ms, loss_percent, burst, .. } = self.path;
+        let Path { mbit, rtt_ms, queue_ms, jitter_ms, loss_percent, burst } = self.path;
         let (kind, _) = KINDS.iter().find(|(_, kind)| *kind == self.kind).ok_or(fmt::Error)?;
         let burst = if burst > 1.0 { format!("x{burst}") } else { String::new() };
         write!(
             formatter,
             "{kind}/{mbit}mbit/{rtt_ms}ms/q{queue_ms}/l{loss_percent}{burst}/f{}",
             self.frame_ms
-        )
+        )?;
+        if jitter_ms == usual_jitter_ms(rtt_ms) { Ok(()) } else { write!(formatter, "/j{jitter_ms}") }
     }
+}
+
+/// The jitter of a cell whose name gives none.
+fn usual_jitter_ms(rtt_ms: f64) -> f64 {
+    (rtt_ms / 10.0).min(2.0)
 }
 
 /// Every combination of the parameters.
@@ -162,12 +173,6 @@ pub fn usual() -> Vec<Cell> {
         cells.extend([cell(0, 0), cell(1 + (index + index / 4) % 3, 1)]);
     }
     cells
-}
-
-/// The usual grid's cells that are cheap and near the links that players have.
-pub fn quick() -> Vec<Cell> {
-    let near = |path: &Path| [4.0, 20.0].contains(&path.mbit) && [20.0, 80.0].contains(&path.rtt_ms);
-    usual().into_iter().filter(|cell| near(&cell.path)).collect()
 }
 
 fn kinds_rates_and_rtts() -> impl Iterator<Item = (Kind, f64, f64)> {

@@ -27,16 +27,13 @@ use verdict::Verdict;
 #[derive(argh::FromArgs)]
 #[argh(note = "Figures are the library's, with stock's in brackets. docs/performance.md explains them.")]
 struct Options {
-    /// whole names such as load/20mbit/80ms/q50/l2x4/f16, in the grid or not; or parts such as
-    /// mixed/q300, which select the cells that have them all
+    /// whole names such as load/20mbit/80ms/q50/l2x4/f16, in the grid or not, with /j10 at the end for
+    /// 10 ms of jitter; or parts such as mixed/q300, which select the cells that have them all
     #[argh(positional)]
     names: Vec<String>,
     /// the library to judge (default: the one that make builds)
     #[argh(option)]
     library: Option<PathBuf>,
-    /// select from the part of the grid that the tests run
-    #[argh(switch)]
-    quick: bool,
     /// select from every combination of the parameters
     #[argh(switch)]
     full: bool,
@@ -74,11 +71,7 @@ impl Job {
 
 fn select(options: &Options) -> Result<Vec<Job>, String> {
     let grid = || {
-        let cells = match (options.quick, options.full) {
-            (true, _) => cell::quick(),
-            (_, true) => cell::full(),
-            _ => cell::usual(),
-        };
+        let cells = if options.full { cell::full() } else { cell::usual() };
         situation::all(options.seed).into_iter().map(Job::Situation).chain(cells.into_iter().map(Job::Cell))
     };
     if options.names.is_empty() {

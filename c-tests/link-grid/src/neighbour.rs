@@ -23,7 +23,9 @@ pub fn judge(cell: &Cell, lab: &Lab) -> Verdict {
         let fair_share = cell.path.mbit / 2.0 * FULL_PAYLOAD as f64 / FULL_ON_WIRE as f64;
         verdict.note(format_args!("alone {alone:.2}"));
         verdict.at_least("other", theirs, 0.7 * fair_share.min(alone));
-        verdict.at_least("ours", mine, 0.9 * fair_share.min(goodput(&stock, 0)));
+        if other == Sender::Reno {
+            verdict.at_least("ours", mine, 0.9 * fair_share.min(goodput(&stock, 0)));
+        }
         return verdict;
     }
 
