@@ -118,7 +118,8 @@ SCENARIO(lists_tell_the_truth_while_resends_find_no_room, SIMULATED | OUR_CLIENT
     send_message(&client, 0, RELIABLE, 100, 0);
     ENetList *in_flight = &client.peer->sentReliableCommands;
     for (int frame = 0; frame < 200; frame++) {
-        /* The server stays silent, since any datagram would refresh the view. */
+        /* This sets the alarm again. The server stays silent, since a datagram refreshes the view. */
+        client.enet->peer_timeout(client.peer, 0, 0, 0);
         pass_time(1);
         service(&client);
         CHECK_EQUAL(enet_list_empty(in_flight), client.enet->list_size(in_flight) == 0);
