@@ -93,8 +93,9 @@ impl Received {
 impl Incoming for Received {
     #[inline(always)]
     fn copy_of(bytes: &[u8], delivery: Delivery) -> Option<Self> {
-        let mut packet = Self::blank(bytes.len(), delivery)?;
-        packet.write(0, bytes);
+        let packet = Self::blank(bytes.len(), delivery)?;
+        // SAFETY: the packet is new, with room for exactly these. Null is valid for no bytes.
+        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), packet.0.as_ref().data, bytes.len()) };
         Some(packet)
     }
 
@@ -135,37 +136,32 @@ impl Drop for Received {
 fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
     let owned = if flags & NO_ALLOCATE == 0 { length } else { 0 };
     let class = Class::of(owned);
-    let (packet, data) = match class.and_then(Class::take) {
-        // SAFETY: a kept packet is valid and now ours.
-        Some(packet) => (packet, unsafe { packet.as_ref().data }),
-        None => allocate_blocks(class.map_or(owned, Class::capacity))?,
-    };
-    // SAFETY: the block is ours, and has the size and alignment of a packet.
+    let packet = class.and_then(Class::take).or_else(|| allocate_blocks(owned, class))?;
+    let fields = packet.as_ptr();
+    // SAFETY: the block is ours, and has the size and alignment of a packet. Field by field, to keep the seal.
     unsafe {
-        let (free_callback, user_data) = (None, null_mut());
-        packet.write(ENetPacket {
-            reference_count: 0,
-            flags,
-            data,
-            data_length: length,
-            free_callback,
-            user_data,
-        });
-        pool::mark(packet.as_ptr(), class.map_or(0, |class| class.seal(data)));
+        ((*fields).reference_count, (*fields).flags, (*fields).data_length) = (0, flags, length);
+        ((*fields).free_callback, (*fields).user_data) = (None, null_mut());
     }
     Some(packet)
 }
 
+/// A packet of which only the data's address and the seal are written.
 #[inline(never)]
-fn allocate_blocks(length: usize) -> Option<(NonNull<ENetPacket>, *mut u8)> {
-    let packet = NonNull::new(allocate(size_of::<ENetPacket>()))?;
-    let data = if length > 0 { allocate(length) } else { null_mut() };
-    if length > 0 && data.is_null() {
-        // SAFETY: the block is new.
-        unsafe { release(packet.as_ptr()) };
-        return None;
+fn allocate_blocks(length: usize, class: Option<Class>) -> Option<NonNull<ENetPacket>> {
+    let packet = NonNull::new(allocate(size_of::<ENetPacket>()).cast::<ENetPacket>())?;
+    let data =
+        if length > 0 { allocate(class.map_or(length, Class::capacity)).cast() } else { null_mut::<u8>() };
+    // SAFETY: the block is new, and has the size and alignment of a packet.
+    unsafe {
+        if length > 0 && data.is_null() {
+            release(packet.as_ptr().cast());
+            return None;
+        }
+        (*packet.as_ptr()).data = data;
+        pool::mark(packet.as_ptr(), class.map_or(0, |class| class.seal(data)));
     }
-    Some((packet.cast(), data.cast()))
+    Some(packet)
 }
 
 /// # Safety

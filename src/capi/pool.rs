@@ -45,7 +45,7 @@ impl Class {
         self.0.capacity()
     }
 
-    /// A kept packet whose data has this capacity. Its other fields are stale.
+    /// A kept packet whose data has this capacity. It is still sealed, and its other fields are stale.
     #[inline(always)]
     pub fn take(self) -> Option<NonNull<ENetPacket>> {
         let shelf = self.shelf()?;
@@ -56,7 +56,8 @@ impl Class {
     /// Vouches that `data` has this capacity. A program that swaps the data or changes the length much breaks it.
     #[inline(always)]
     pub fn seal(self, data: *mut u8) -> u32 {
-        !(data.addr() as u32).wrapping_add(self.0.index() as u32)
+        // The set bit keeps it apart from the other marks.
+        ((data.addr() ^ self.0.index()) as u32) << 2 | 2
     }
 
     #[inline(always)]
@@ -98,7 +99,11 @@ pub unsafe fn keep(packet: *mut ENetPacket) -> bool {
     unsafe {
         let is_sealed =
             |class: &Class| packet.byte_add(SEAL).cast::<u32>().read() == class.seal((*packet).data);
-        let shelf = Class::of((*packet).data_length).filter(is_sealed).and_then(Class::shelf);
+        let shelf = SizeClass::of((*packet).data_length)
+            .filter(|_| HAS_ROOM_FOR_SEAL)
+            .map(Class)
+            .filter(is_sealed)
+            .and_then(Class::shelf);
         let Some((shelf, left)) = shelf.and_then(|shelf| Some((shelf, shelf.quota.get().after_keeping()?)))
         else {
             return false;

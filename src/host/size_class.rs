@@ -15,7 +15,8 @@ impl SizeClass {
     /// The class of `length` bytes, if so few are worth keeping.
     #[inline(always)]
     pub fn of(length: usize) -> Option<Self> {
-        (1..=Self(Self::COUNT - 1).capacity()).contains(&length).then(|| Self((length + STEP - 9) / STEP))
+        let index = length.checked_add(STEP - 9)? / STEP;
+        (length > 0 && index < Self::COUNT).then_some(Self(index))
     }
 
     pub const fn index(self) -> usize {

@@ -19,8 +19,11 @@ impl SlotSet {
     }
 
     pub fn insert(&mut self, slot: Slot) {
-        self.words[slot / 64] |= 1 << (slot % 64);
-        self.occupied |= 1 << (slot / 64);
+        let (word, bit) = (&mut self.words[slot / 64], 1 << (slot % 64));
+        if *word & bit == 0 {
+            *word |= bit;
+            self.occupied |= 1 << (slot / 64);
+        }
     }
 
     pub fn remove(&mut self, slot: Slot) {

@@ -36,19 +36,19 @@ pub struct Channel<I> {
     pub delivered: Place,
     /// By first sequence number.
     pub reliable: BTreeMap<u64, Held<I>>,
-    unreliable: BTreeMap<Place, I>,
-    pub unfinished: Vec<(Place, Reassembly<I>)>,
+    /// Few channels ever need it.
+    unreliable: Option<Box<Unreliable<I>>>,
+}
+
+/// The unreliable packets that cannot be delivered yet.
+struct Unreliable<I> {
+    whole: BTreeMap<Place, I>,
+    unfinished: Vec<(Place, Reassembly<I>)>,
 }
 
 impl<I: Incoming> Channel<I> {
     pub fn new(id: u8) -> Self {
-        Self {
-            id,
-            delivered: (0, 0),
-            reliable: BTreeMap::new(),
-            unreliable: BTreeMap::new(),
-            unfinished: Vec::new(),
-        }
+        Self { id, delivered: (0, 0), reliable: BTreeMap::new(), unreliable: None }
     }
 
     /// The number of the reliable command that delivery waits for.
@@ -88,7 +88,8 @@ impl<I: Incoming> Channel<I> {
     #[inline(never)]
     fn place_ahead(&self, after: Sequence, number: u16) -> Option<Place> {
         let Position::Ahead(reliable) = self.locate(after) else { return None };
-        Some((reliable, number)).filter(|place| !self.unreliable.contains_key(place))
+        Some((reliable, number))
+            .filter(|place| self.unreliable.as_ref().is_none_or(|held| !held.whole.contains_key(place)))
     }
 
     /// Takes a whole reliable packet that spans `count` numbers from `start`.
@@ -110,7 +111,7 @@ impl<I: Incoming> Channel<I> {
             return self.hold_unreliable(place, packet, waiting);
         }
         self.deliver(place, packet, waiting);
-        if !self.unfinished.is_empty() {
+        if self.unreliable.is_some() {
             self.drop_unfinished_through(place, waiting);
         }
     }
@@ -127,30 +128,41 @@ impl<I: Incoming> Channel<I> {
         packet: Reassembly<I>,
         waiting: &mut Waiting<I>,
     ) -> usize {
-        if self.unfinished.len() == MOST_UNFINISHED {
-            unhold(&self.unfinished.remove(0).1, waiting);
+        let unfinished = self.unfinished();
+        if unfinished.len() == MOST_UNFINISHED {
+            unhold(&unfinished.remove(0).1, waiting);
         }
         waiting.hold(packet.total(), 1);
-        self.unfinished.push((place, packet));
-        self.unfinished.len() - 1
+        unfinished.push((place, packet));
+        unfinished.len() - 1
+    }
+
+    pub fn unfinished(&mut self) -> &mut Vec<(Place, Reassembly<I>)> {
+        &mut self.unreliable().unfinished
+    }
+
+    fn unreliable(&mut self) -> &mut Unreliable<I> {
+        self.unreliable
+            .get_or_insert_with(|| Box::new(Unreliable { whole: BTreeMap::new(), unfinished: Vec::new() }))
     }
 
     #[inline(never)]
     pub fn drop_unfinished_through(&mut self, last: Place, waiting: &mut Waiting<I>) {
-        for (_, packet) in self.unfinished.extract_if(.., |(place, _)| *place <= last) {
+        let Some(held) = &mut self.unreliable else { return };
+        for (_, packet) in held.unfinished.extract_if(.., |(place, _)| *place <= last) {
             unhold(&packet, waiting);
         }
     }
 
     /// Whether the next reliable packet would free others that wait behind it.
     pub fn is_blocked(&self) -> bool {
-        !self.reliable.is_empty() || !self.unreliable.is_empty()
+        !self.reliable.is_empty() || self.unreliable.as_ref().is_some_and(|held| !held.whole.is_empty())
     }
 
     /// Whether nothing is held.
     #[inline(always)]
     pub fn is_clear(&self) -> bool {
-        self.reliable.len() + self.unreliable.len() + self.unfinished.len() == 0
+        !self.is_blocked() && self.unreliable.as_ref().is_none_or(|held| held.unfinished.is_empty())
     }
 
     /// Frees what the empty collections still own.
@@ -169,14 +181,17 @@ impl<I: Incoming> Channel<I> {
     #[inline(never)]
     fn hold_unreliable(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
         waiting.hold(packet.length(), 1);
-        self.unreliable.insert(place, packet);
+        self.unreliable().whole.insert(place, packet);
     }
 
     #[inline(never)]
     fn deliver_held(&mut self, waiting: &mut Waiting<I>) {
         loop {
-            while let Some(entry) =
-                self.unreliable.first_entry().filter(|entry| entry.key().0 <= self.delivered.0)
+            while let Some(entry) = self
+                .unreliable
+                .as_mut()
+                .and_then(|held| held.whole.first_entry())
+                .filter(|entry| entry.key().0 <= self.delivered.0)
             {
                 let (place, packet) = entry.remove_entry();
                 waiting.unhold(packet.length(), 1);

@@ -193,7 +193,7 @@ impl<I: Incoming> Receiver<I> {
         check(fragment, settings)?;
         let channel = self.channel(id);
         let Some(place) = channel.place(after, fragment.start) else { return Ok(()) };
-        let index = match channel.unfinished.iter().rposition(|(other, _)| *other == place) {
+        let index = match channel.unfinished().iter().rposition(|(other, _)| *other == place) {
             Some(index) if self.waiting.has_room_for_entry(settings.maximum_waiting_data) => index,
             None if self.make_room(settings) => {
                 self.has_unfinished = true;
@@ -206,9 +206,9 @@ impl<I: Incoming> Receiver<I> {
             _ => return Err(Refusal::NoRoom),
         };
         let (channel, waiting) = (&mut self.channels[usize::from(id)], &mut self.waiting);
-        let unfinished = &mut channel.unfinished[index].1;
+        let unfinished = &mut channel.unfinished()[index].1;
         if let Some(packet) = add(unfinished, fragment, Delivery::UnreliableFragments, waiting, credit)? {
-            channel::unhold(&channel.unfinished.remove(index).1, waiting);
+            channel::unhold(&channel.unfinished().remove(index).1, waiting);
             channel.accept_unreliable(place, packet, waiting);
         }
         Ok(())
