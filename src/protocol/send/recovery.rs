@@ -19,6 +19,8 @@ const REORDER_EIGHTHS: std::ops::RangeInclusive<u8> = 1..=8;
 /// Real losses after which it narrows again by a step.
 const LOSSES_PER_NARROWING: u8 = 16;
 
+/// Jitter can raise a few round trips in a row, so congestion must last this long before it costs a packet.
+const THROTTLE_PATIENCE: Micros = 200 * MILLISECOND;
 const FLOOD_BYTES: u32 = 16 << 10;
 
 pub struct Recovery {
@@ -32,7 +34,8 @@ pub struct Recovery {
     pub last_acknowledgement: Time,
     reorder_eighths: u8,
     losses_since_widening: u8,
-    last_throttle_step: Time,
+    /// The earliest that the throttle may close further.
+    next_throttle_step: Time,
 }
 
 impl Recovery {
@@ -45,7 +48,7 @@ impl Recovery {
             last_acknowledgement: now,
             reorder_eighths: *REORDER_EIGHTHS.start(),
             losses_since_widening: 0,
-            last_throttle_step: now,
+            next_throttle_step: now,
         }
     }
 }
@@ -230,9 +233,10 @@ impl<P: Outgoing> Sender<P> {
         if !(is_flooding || self.congestion.is_congested(now))
             || self.congestion.can_yield(metrics.datagram_limit())
         {
+            self.recovery.next_throttle_step = now.plus_micros(THROTTLE_PATIENCE);
             metrics.open_throttle();
-        } else if now.micros_since(self.recovery.last_throttle_step) >= self.round_trip.smoothed() / 4 {
-            self.recovery.last_throttle_step = now;
+        } else if now >= self.recovery.next_throttle_step {
+            self.recovery.next_throttle_step = now.plus_micros(self.round_trip.smoothed() / 4);
             metrics.close_throttle();
         }
     }
