@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use enet::{Config, Delivery, Event, Host};
+use enet::{Bytes, Config, Delivery, Event, Host};
 
 const LENGTH: usize = 54_321;
 
@@ -34,7 +34,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     client.connect(server.local_address()?, 1, 0)?;
     for _ in 0..30_000 {
         if let Some(Event::Connect { peer, .. }) = client.service(Duration::ZERO)? {
-            client.send(peer, 0, Delivery::Reliable, &[7; LENGTH][..])?;
+            client.send(peer, 0, Delivery::Reliable, Bytes::from_static(&[7; LENGTH]))?;
         }
         if let Some(Event::Receive { data, .. }) = server.service(Duration::from_millis(1))? {
             assert!(data == [7; LENGTH][..]);
