@@ -33,20 +33,22 @@
 #[doc = include_str!("../docs/rust.md")]
 struct Guide;
 
+mod api;
 #[cfg(feature = "capi")]
 mod capi;
 pub mod codec;
-mod host;
+mod driver;
 pub mod net;
 mod protocol;
+mod size_class;
 mod time;
 mod wire;
 
-pub use bytes::{self, Bytes};
-pub use host::api::{
+pub use api::{
     Checksum, Compressor, Config, Error, Event, Host, Intercepted, Packet, Peer, PeerId, Timeouts, Verdict,
 };
-pub use host::{SystemTransport, Waker};
+pub use bytes::{self, Bytes};
+pub use driver::{SystemTransport, Waker};
 pub use protocol::{ChannelStatistics, Delivery, DisconnectReason, PeerState, Statistics};
 pub use time::Time;
 pub use wire::{Bandwidth, ThrottleSettings};

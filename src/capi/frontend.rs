@@ -9,7 +9,7 @@ use super::list::enet_list_clear;
 use super::marker::{Marker, PEER_LISTS};
 use super::packet::{Received, Sent};
 use super::{memory, time};
-use crate::host::Interface;
+use crate::driver::Interface;
 use crate::net::Route;
 use crate::protocol::{Frontend, Metrics, Settings, Slot};
 use crate::wire::Bandwidth;

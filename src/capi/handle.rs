@@ -8,7 +8,7 @@ use super::abi::{ENetEvent, ENetHost, ENetPeer, ENetSocket};
 use super::frontend::Structs;
 use super::marker::Marker;
 use super::packet;
-use crate::host::{Station, SystemTransport, Waker};
+use crate::driver::{Station, SystemTransport, Waker};
 use crate::protocol::Slot;
 
 /// The block that an `ENetHost` starts. Nothing else points at it, so a program may free it by itself.

@@ -11,7 +11,7 @@ use super::marker::{Marker, PEER_LISTS};
 use super::memory::{allocate, release};
 use super::packet::enet_packet_destroy;
 use super::peer::send;
-use crate::host::{Station, SystemTransport, log};
+use crate::driver::{Station, SystemTransport, log};
 use crate::net::{Transport, UdpTransport};
 use crate::protocol::{Frontend, MAXIMUM_CHANNELS, MAXIMUM_PEERS, Metrics, Settings};
 

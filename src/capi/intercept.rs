@@ -8,7 +8,7 @@ use super::abi::{ENetEvent, ENetEventType};
 use super::frontend::{from_enet, to_enet};
 use super::handle::{Handle, State, Yielded};
 use super::service::{clear, report};
-use crate::host::Call;
+use crate::driver::Call;
 use crate::net::Route;
 use crate::protocol::Queue;
 

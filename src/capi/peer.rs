@@ -7,7 +7,7 @@ use super::abi::{ENetPacket, ENetPeer};
 use super::frontend::Structs;
 use super::handle::{Handle, State};
 use super::packet::Sent;
-use crate::host::{Station, SystemTransport};
+use crate::driver::{Station, SystemTransport};
 use crate::protocol::Slot;
 use crate::wire::ThrottleSettings;
 

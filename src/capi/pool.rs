@@ -9,7 +9,7 @@ use std::ptr::{NonNull, null_mut};
 
 use super::abi::ENetPacket;
 use super::memory::uses_system_allocator;
-use crate::host::{Quota, SizeClass};
+use crate::size_class::{Quota, SizeClass};
 
 /// The seal lies in the padding after `flags`, which only wide pointers leave.
 const SEAL: usize = offset_of!(ENetPacket, flags) + size_of::<u32>();

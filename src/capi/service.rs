@@ -8,7 +8,7 @@ use super::abi::{ENetEvent, ENetEventType, ENetHost};
 use super::handle::{Handle, State};
 use super::intercept::{intercept, take_yielded};
 use super::packet::Received;
-use crate::host::{Call, Step};
+use crate::driver::{Call, Step};
 use crate::protocol::Event;
 
 /// Stock's clock takes a deadline that is less than a day behind, wrapping, as past. Programs that compute

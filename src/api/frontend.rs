@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use super::hooks::Intercept;
 use super::{Checksum, Compressor, Packet, recycler};
-use crate::host::Interface;
+use crate::driver::Interface;
 use crate::protocol::{Delivery, Frontend, Incoming, Metrics, Outgoing, Settings, Slot};
 
 pub struct Program {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use bytes::Bytes;
 
-use crate::host::{Quota, SizeClass};
+use crate::size_class::{Quota, SizeClass};
 
 /// Boxed wherever it goes: a packet is moved a dozen times, and one word moves for nothing.
 #[derive(Clone)]

@@ -1,5 +1,7 @@
 //! The safe Rust interface.
 
+#![forbid(unsafe_code)]
+
 mod config;
 mod descriptor;
 mod error;

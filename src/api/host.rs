@@ -10,7 +10,7 @@ use bytes::Bytes;
 use super::config::{channel_count, within};
 use super::frontend::{Program, Received};
 use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Packet, Peer, PeerId, Verdict};
-use crate::host::{Call, Station, Step, SystemTransport, Waker};
+use crate::driver::{Call, Station, Step, SystemTransport, Waker};
 use crate::net::{self, MAX_DATAGRAM, Route, Transport, UdpTransport};
 use crate::protocol::{self, Slot};
 use crate::{Bandwidth, Delivery, PeerState};

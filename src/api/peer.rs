@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::frontend::Program;
 use super::{Error, Packet};
-use crate::host::{Station, SystemTransport};
+use crate::driver::{Station, SystemTransport};
 use crate::net::Transport;
 use crate::protocol::{Frontend, Metrics, SendError, Slot};
 use crate::{ChannelStatistics, Delivery, PeerState, Statistics, ThrottleSettings};
