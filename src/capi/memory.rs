@@ -43,12 +43,17 @@ pub(crate) fn uses_system_allocator() -> bool {
     MALLOC.load(Relaxed).is_null()
 }
 
+/// A block of `size` uninitialised bytes, or null if there is none. It never runs `no_memory`.
+#[inline]
+pub(crate) fn try_allocate(size: usize) -> *mut c_void {
+    // SAFETY: the static holds null or a `Malloc` that `install`'s caller vouched for, and any size is valid.
+    unsafe { transmute::<*mut (), Option<Malloc>>(MALLOC.load(Relaxed)).unwrap_or(libc::malloc)(size) }
+}
+
 /// A block of `size` uninitialised bytes; null if there is none and the program's `no_memory` has returned.
 #[inline]
 pub(crate) fn allocate(size: usize) -> *mut c_void {
-    // SAFETY: the static holds null or a `Malloc` that `install`'s caller vouched for, and any size is valid.
-    let block =
-        unsafe { transmute::<*mut (), Option<Malloc>>(MALLOC.load(Relaxed)).unwrap_or(libc::malloc)(size) };
+    let block = try_allocate(size);
     if block.is_null() {
         report_exhaustion();
     }
@@ -58,15 +63,16 @@ pub(crate) fn allocate(size: usize) -> *mut c_void {
 /// Gives back a block.
 ///
 /// # Safety
-/// `block` is null or came from [`allocate`], and is not used again.
+/// `block` is null or came from [`allocate`] or [`try_allocate`], and is not used again.
 #[inline]
 pub(crate) unsafe fn release(block: *mut c_void) {
     // SAFETY: the static holds null or the `Free` that pairs with the allocator; the caller gives up `block`.
     unsafe { transmute::<*mut (), Option<Free>>(FREE.load(Relaxed)).unwrap_or(libc::free)(block) }
 }
 
+/// Runs the program's `no_memory`, or aborts if it has none. No host may be locked: it may call the library.
 #[cold]
-fn report_exhaustion() {
+pub(crate) fn report_exhaustion() {
     // SAFETY: the static holds null or a `NoMemory` that `install`'s caller vouched for.
     unsafe {
         match transmute::<*mut (), Option<NoMemory>>(NO_MEMORY.load(Relaxed)) {

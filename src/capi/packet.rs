@@ -5,7 +5,7 @@ use std::ptr::{self, NonNull, null_mut};
 use std::slice;
 
 use super::abi::{ENetPacket, ENetPacketFlag};
-use super::memory::{allocate, release};
+use super::memory::{allocate, release, report_exhaustion, try_allocate};
 use super::pool::{self, Class};
 use crate::protocol::{Delivery, Incoming, Outgoing, Released};
 
@@ -79,7 +79,7 @@ pub unsafe fn let_go(Released { packet: Sent { packet, .. }, sent }: Released<Se
     }
 }
 
-/// A packet that no program has seen yet.
+/// A packet that no program has seen yet. Its constructors leave it to their caller to run `no_memory`.
 pub struct Received(NonNull<ENetPacket>);
 
 impl Received {
@@ -149,9 +149,12 @@ fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
 /// A packet of which only the data's address and the seal are written.
 #[inline(never)]
 fn allocate_blocks(length: usize, class: Option<Class>) -> Option<NonNull<ENetPacket>> {
-    let packet = NonNull::new(allocate(size_of::<ENetPacket>()).cast::<ENetPacket>())?;
-    let data =
-        if length > 0 { allocate(class.map_or(length, Class::capacity)).cast() } else { null_mut::<u8>() };
+    let packet = NonNull::new(try_allocate(size_of::<ENetPacket>()).cast::<ENetPacket>())?;
+    let data = if length > 0 {
+        try_allocate(class.map_or(length, Class::capacity)).cast()
+    } else {
+        null_mut::<u8>()
+    };
     // SAFETY: the block is new, and has the size and alignment of a packet.
     unsafe {
         if length > 0 && data.is_null() {
@@ -196,7 +199,10 @@ pub unsafe extern "C" fn enet_packet_create(
     data_length: usize,
     flags: u32,
 ) -> *mut ENetPacket {
-    let Some(packet) = create(data_length, flags).map(NonNull::as_ptr) else { return null_mut() };
+    let Some(packet) = create(data_length, flags).map(NonNull::as_ptr) else {
+        report_exhaustion();
+        return null_mut();
+    };
     // SAFETY: the packet is new, with room for the bytes that the caller vouches for.
     unsafe {
         if flags & NO_ALLOCATE != 0 {

@@ -15,6 +15,8 @@ pub use lookup::lookup;
 pub use outbox::{Outbox, Run};
 pub use transport::{Backlog, Nudge, Route, Transport};
 pub use udp::UdpTransport;
+#[allow(unused_imports, reason = "only the C interface names it")]
+pub(crate) use udp::Waiter;
 
 /// The longest datagram that ENet sends or accepts, in bytes.
 pub const MAX_DATAGRAM: usize = 4096;

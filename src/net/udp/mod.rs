@@ -12,6 +12,7 @@ mod system;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use socket2::{Domain, Socket, Type};
 
@@ -32,6 +33,17 @@ pub struct UdpTransport {
     endpoint: Endpoint,
     #[cfg(target_os = "linux")]
     batcher: Option<batch::Batcher>,
+}
+
+/// Waits on a transport's socket without borrowing the transport. It keeps the socket open.
+#[derive(Clone, Debug)]
+pub(crate) struct Waiter(Arc<Descriptor>);
+
+impl Waiter {
+    /// Blocks until a datagram may have arrived or the transport is nudged, and no longer than `timeout`.
+    pub(crate) fn wait(&self, timeout: Duration) -> io::Result<()> {
+        self.0.wait(timeout)
+    }
 }
 
 impl UdpTransport {
@@ -97,6 +109,11 @@ impl UdpTransport {
         false
     }
 
+    /// A way to wait while another thread uses the transport. It follows a change of socket.
+    pub(crate) fn waiter(&self) -> Waiter {
+        Waiter(Arc::clone(&self.endpoint.descriptor))
+    }
+
     /// Switches to what a C program has stored in `host->socket`, which need not be valid. That is closed with
     /// the transport, and the former socket is left to the program.
     #[cfg(feature = "capi")]
@@ -146,7 +163,7 @@ impl Transport for UdpTransport {
     }
 
     fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
-        self.endpoint.descriptor.wait(deadline.since(now))
+        self.waiter().wait(deadline.since(now))
     }
 
     fn nudge(&self) -> Nudge {
@@ -196,7 +213,6 @@ impl std::os::windows::io::AsRawSocket for UdpTransport {
 #[cfg(all(test, feature = "capi"))]
 mod tests {
     use std::net::UdpSocket;
-    use std::time::Duration;
 
     use super::*;
     use crate::net::Route;
