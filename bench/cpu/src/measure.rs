@@ -86,6 +86,7 @@ pub fn alone(row: &Row, subject: Subject, options: &Options) -> f64 {
     allow_many_sockets();
     if row.is_timed() {
         keep_heap_warm();
+        start_idle_thread();
     }
     (row.workload.run)(&Setup {
         subject: &*subject.open(&options.library()),
@@ -107,4 +108,13 @@ fn keep_heap_warm() {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 1 << 30);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
     }
+}
+
+/// Games have several threads, and libc skips the locks in `malloc` and elsewhere until a second one starts.
+fn start_idle_thread() {
+    thread::spawn(|| {
+        loop {
+            thread::park();
+        }
+    });
 }

@@ -11,7 +11,7 @@ use crate::run::run;
 use crate::scenario::{Outcome, Scenario, Sender};
 
 /// All that such an outcome depends on, besides its scenario and stock itself.
-const SOURCES: [&str; 4] = ["c-tests/link-grid/src", "c-tests/src/driver", "c-tests/rig", "src/net/sim"];
+const SOURCES: [&str; 4] = ["bench/links/src", "c-tests/src/driver", "c-tests/rig", "src/net/sim"];
 
 pub struct Lab {
     pub seed: u64,
