@@ -39,8 +39,8 @@ mod capi;
 pub mod codec;
 mod driver;
 pub mod net;
+mod pool;
 mod protocol;
-mod size_class;
 mod time;
 mod wire;
 

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use bytes::{Buf, Bytes, BytesMut};
 
-use super::recycler::{self, Storage};
+use super::recycler::{self, Content, Storage};
 
 /// The bytes of a packet, sent or received. It reads as a `[u8]` and as a [`Buf`].
 ///
@@ -20,9 +20,10 @@ impl Deref for Packet {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        match self.0.as_deref() {
-            Some(Storage::Owned(bytes)) => bytes,
-            Some(Storage::Shared(bytes)) => bytes,
+        match self.0.as_ref().map(|storage| &storage.content) {
+            Some(Content::Copied(bytes)) => bytes,
+            Some(Content::Owned(bytes)) => bytes,
+            Some(Content::Shared(bytes)) => bytes,
             None => &[],
         }
     }
@@ -61,10 +62,16 @@ impl Buf for Packet {
 }
 
 impl Packet {
+    #[inline]
+    fn content(&mut self) -> Option<&mut Content> {
+        self.0.as_mut().map(|storage| &mut storage.content)
+    }
+
     fn take_bytes(&mut self) -> Bytes {
-        match self.0.as_deref_mut() {
-            Some(Storage::Owned(bytes)) => std::mem::take(bytes).into(),
-            Some(Storage::Shared(bytes)) => std::mem::take(bytes),
+        match self.content() {
+            Some(Content::Copied(bytes)) => std::mem::take(bytes).into(),
+            Some(Content::Owned(bytes)) => std::mem::take(bytes).into(),
+            Some(Content::Shared(bytes)) => std::mem::take(bytes),
             None => Bytes::new(),
         }
     }
@@ -72,7 +79,7 @@ impl Packet {
     /// The buffer of a packet that was made from a `Vec`, to go on filling it.
     #[inline]
     pub(super) fn buffer(&mut self) -> Option<&mut Vec<u8>> {
-        if let Some(Storage::Owned(buffer)) = self.0.as_deref_mut() { Some(buffer) } else { None }
+        if let Some(Content::Owned(buffer)) = self.content() { Some(buffer) } else { None }
     }
 }
 
@@ -83,16 +90,16 @@ impl From<Packet> for Bytes {
 }
 
 impl<T: AsRef<[u8]> + ?Sized> From<&T> for Packet {
-    #[inline(always)]
+    #[inline]
     fn from(bytes: &T) -> Self {
         Self(Some(recycler::copy_of(bytes.as_ref())))
     }
 }
 
 impl From<Vec<u8>> for Packet {
-    #[inline(always)]
+    #[inline]
     fn from(bytes: Vec<u8>) -> Self {
-        Self(Some(recycler::boxed(Storage::Owned(bytes))))
+        Self(Some(recycler::boxed(Content::Owned(bytes))))
     }
 }
 
@@ -105,7 +112,7 @@ impl From<String> for Packet {
 impl From<Bytes> for Packet {
     #[inline]
     fn from(bytes: Bytes) -> Self {
-        Self(Some(recycler::boxed(Storage::Shared(bytes))))
+        Self(Some(recycler::boxed(Content::Shared(bytes))))
     }
 }
 

@@ -1,81 +1,104 @@
-//! The storage of packets that were dropped, kept for the same thread to use again.
-
-use std::cell::RefCell;
+//! The storage of Rust packets, and this thread's [`Pool`] of it.
 
 use bytes::Bytes;
 
-use crate::size_class::{Quota, SizeClass};
+use crate::pool::{LONGEST, Pool, Spare};
 
-/// Boxed wherever it goes: a packet is moved a dozen times, and one word moves for nothing.
 #[derive(Clone)]
-pub enum Storage {
+pub enum Content {
+    /// A short copy that we made, whose buffer can serve again.
+    Copied(Box<[u8]>),
     Owned(Vec<u8>),
     Shared(Bytes),
 }
 
-/// The shelf of boxes that have no buffer. The others are by size class.
-const BARE: usize = SizeClass::COUNT;
+/// Boxed wherever it goes: a packet is moved a dozen times, and one word moves for nothing.
+#[derive(Clone)]
+pub struct Storage {
+    pub content: Content,
+    below: Option<Box<Self>>,
+}
 
-type Shelves = [(Vec<Box<Storage>>, Quota); BARE + 1];
-
-const EMPTY: Shelves = [const { (Vec::new(), Quota::NONE) }; BARE + 1];
+impl Spare for Box<Storage> {
+    #[inline]
+    fn below(&mut self) -> &mut Option<Self> {
+        &mut self.below
+    }
+}
 
 thread_local! {
-    static SHELVES: RefCell<Shelves> = const { RefCell::new(EMPTY) };
+    static POOL: Pool<Box<Storage>> = const { Pool::new() };
 }
 
 /// Storage with a copy of `bytes`.
-#[inline(always)]
+#[inline]
 pub fn copy_of(bytes: &[u8]) -> Box<Storage> {
-    let Some(class) = SizeClass::of(bytes.len()) else { return boxed(Storage::Owned(bytes.to_vec())) };
-    let mut storage =
-        take(class.index()).unwrap_or_else(|| Box::new(Storage::Owned(Vec::with_capacity(class.capacity()))));
-    if let Storage::Owned(buffer) = &mut *storage {
-        buffer.clear();
-        buffer.extend_from_slice(bytes);
+    if bytes.len() > LONGEST {
+        return boxed(Content::Owned(bytes.to_vec()));
+    }
+    let Some(mut storage) = POOL.with(|pool| pool.take(bytes.len())) else {
+        return allocate(Content::Copied(bytes.into()));
+    };
+    if let Content::Copied(buffer) = &mut storage.content {
+        buffer.copy_from_slice(bytes);
     }
     storage
 }
 
-pub fn boxed(storage: Storage) -> Box<Storage> {
-    match take(BARE) {
-        Some(mut bare) => {
-            *bare = storage;
-            bare
+pub fn boxed(content: Content) -> Box<Storage> {
+    match POOL.with(|pool| pool.take(0)) {
+        Some(mut storage) => {
+            storage.content = content;
+            storage
         }
-        None => Box::new(storage),
+        None => allocate(content),
     }
 }
 
-#[inline(always)]
-fn take(shelf: usize) -> Option<Box<Storage>> {
-    let kept = SHELVES.try_with(|shelves| {
-        let (boxes, quota) = &mut shelves.borrow_mut()[shelf];
-        *quota = quota.after_taking();
-        boxes.pop()
-    });
-    kept.ok()?
+/// Opens the pool too, so that a thread that only drops packets keeps none.
+#[inline(never)]
+fn allocate(content: Content) -> Box<Storage> {
+    if !POOL.with(Pool::is_open) {
+        POOL.with(|pool| pool.open(clear));
+    }
+    Box::new(Storage { content, below: None })
 }
 
-/// Keeps what is worth keeping of `storage`.
-#[inline(always)]
+/// Keeps what is worth keeping of `storage`: the box, and a buffer that we made.
+#[inline]
 pub fn keep(mut storage: Box<Storage>) {
-    let capacity = if let Storage::Owned(buffer) = &*storage { buffer.capacity() } else { 0 };
-    let class = SizeClass::of(capacity).filter(|class| class.capacity() == capacity);
-    if class.is_none() {
-        *storage = Storage::Owned(Vec::new());
-    }
-    // A thread that is ending keeps nothing.
-    let _ = SHELVES.try_with(|shelves| {
-        let (boxes, quota) = &mut shelves.borrow_mut()[class.map_or(BARE, SizeClass::index)];
-        if let Some(left) = quota.after_keeping() {
-            *quota = left;
-            boxes.push(storage);
+    let length = match &mut storage.content {
+        Content::Copied(buffer) => buffer.len(),
+        other => {
+            *other = Content::Copied(Box::default());
+            0
         }
-    });
+    };
+    POOL.with(|pool| pool.keep(length, storage));
 }
 
 /// Frees all that this thread keeps. Hosts do it once a second, which costs next to nothing.
 pub fn clear() {
-    let _ = SHELVES.try_with(|shelves| shelves.replace(EMPTY));
+    POOL.with(Pool::clear);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Bytes, Packet};
+
+    #[test]
+    fn a_copy_reuses_the_buffer_of_one_of_its_length() {
+        let first = Packet::from("first").as_ptr();
+        let others = (Packet::from("longer"), Packet::from(b"owned".to_vec()), b"taken".to_vec());
+        let again = Packet::from("again");
+        assert_eq!((again.as_ptr(), &*again, &*others.0), (first, &b"again"[..], &b"longer"[..]));
+    }
+
+    #[test]
+    fn storage_whose_buffer_has_left_holds_no_old_bytes() {
+        let bytes = Bytes::from(Packet::from("first"));
+        drop(Packet::from(b"owned".to_vec()));
+        assert_eq!([Packet::from(""), Packet::from(""), Packet::from("again")], ["", "", "again"]);
+        assert_eq!(bytes, "first");
+    }
 }

@@ -3,6 +3,7 @@
 #[allow(dead_code, unused_imports, reason = "much of it is there only for the headers")]
 mod abi;
 mod address;
+mod block_size;
 mod codec;
 mod ext;
 mod frontend;
@@ -19,6 +20,7 @@ mod no_backtrace;
 mod packet;
 mod peer;
 mod pool;
+mod regrown;
 mod service;
 mod socket;
 mod time;

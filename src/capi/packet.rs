@@ -6,7 +6,8 @@ use std::slice;
 
 use super::abi::{ENetPacket, ENetPacketFlag};
 use super::memory::{allocate, release, report_exhaustion, try_allocate};
-use super::pool::{self, Class};
+use super::pool;
+use super::regrown::{self, Block};
 use crate::protocol::{Delivery, Incoming, Outgoing, Released};
 
 const RELIABLE: u32 = ENetPacketFlag::ENET_PACKET_FLAG_RELIABLE as u32;
@@ -48,16 +49,26 @@ impl Outgoing for Sent {
     #[inline]
     fn bytes(&self, length: usize) -> &[u8] {
         let packet = self.packet.as_ptr();
-        // SAFETY: our reference keeps the packet alive, and its data has its present length. A block that has never
-        // been replaced still has the length that it was sent with, since shrinking leaves it in place.
+        // SAFETY: our reference keeps the packet alive, and its data has at least its present length.
         unsafe {
             match ((*packet).data.cast_const(), (*packet).data_length) {
                 (data, _) if data.is_null() => &[],
-                (data, now) if now >= length || (data == self.data && !pool::was_replaced(packet)) => {
-                    slice::from_raw_parts(data, length)
-                }
-                (data, now) => slice::from_raw_parts(data, now),
+                (data, now) if now >= length => slice::from_raw_parts(data, length),
+                (data, now) => slice::from_raw_parts(data, self.left_of(length, data).unwrap_or(now)),
             }
+        }
+    }
+}
+
+impl Sent {
+    /// How many of the `length` bytes that were sent are still at `data`, now that the packet is shorter.
+    /// Shortening leaves a block in place, so all are, unless the block is another one.
+    #[cold]
+    fn left_of(&self, length: usize, data: *const u8) -> Option<usize> {
+        match regrown::get(self.packet.as_ptr()) {
+            // First, because a new block can have the address of the one that was sent.
+            Some(block) if block.address == data.addr() => Some(block.length.min(length)),
+            _ => (data == self.data).then_some(length),
         }
     }
 }
@@ -135,10 +146,9 @@ impl Drop for Received {
 #[inline(always)]
 fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
     let owned = if flags & NO_ALLOCATE == 0 { length } else { 0 };
-    let class = Class::of(owned);
-    let packet = class.and_then(Class::take).or_else(|| allocate_blocks(owned, class))?;
+    let packet = pool::take(owned).or_else(|| allocate_blocks(owned))?;
     let fields = packet.as_ptr();
-    // SAFETY: the block is ours, and has the size and alignment of a packet. Field by field, to keep the seal.
+    // SAFETY: the block is ours, and has the size and alignment of a packet.
     unsafe {
         ((*fields).reference_count, (*fields).flags, (*fields).data_length) = (0, flags, length);
         ((*fields).free_callback, (*fields).user_data) = (None, null_mut());
@@ -146,15 +156,12 @@ fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
     Some(packet)
 }
 
-/// A packet of which only the data's address and the seal are written.
+/// A packet of which only the data's address is written.
 #[inline(never)]
-fn allocate_blocks(length: usize, class: Option<Class>) -> Option<NonNull<ENetPacket>> {
+fn allocate_blocks(length: usize) -> Option<NonNull<ENetPacket>> {
+    pool::expect(length);
     let packet = NonNull::new(try_allocate(size_of::<ENetPacket>()).cast::<ENetPacket>())?;
-    let data = if length > 0 {
-        try_allocate(class.map_or(length, Class::capacity)).cast()
-    } else {
-        null_mut::<u8>()
-    };
+    let data = if length > 0 { try_allocate(length).cast() } else { null_mut::<u8>() };
     // SAFETY: the block is new, and has the size and alignment of a packet.
     unsafe {
         if length > 0 && data.is_null() {
@@ -162,7 +169,6 @@ fn allocate_blocks(length: usize, class: Option<Class>) -> Option<NonNull<ENetPa
             return None;
         }
         (*packet.as_ptr()).data = data;
-        pool::mark(packet.as_ptr(), class.map_or(0, |class| class.seal(data)));
     }
     Some(packet)
 }
@@ -176,6 +182,7 @@ unsafe fn destroy(packet: *mut ENetPacket) {
         if let Some(callback) = (*packet).free_callback {
             callback(packet);
         }
+        regrown::remove(packet);
         if (*packet).flags & NO_ALLOCATE == 0 && !(*packet).data.is_null() {
             if pool::keep(packet) {
                 return;
@@ -242,14 +249,59 @@ pub unsafe extern "C" fn enet_packet_resize(packet: *mut ENetPacket, data_length
             if new.is_null() {
                 return -1;
             }
+            if (*packet).reference_count == 0 {
+                regrown::remove(packet);
+            } else if !regrown::insert(packet, Block { address: new.addr(), length: data_length }) {
+                release(new.cast());
+                report_exhaustion();
+                return -1;
+            }
             if !old.is_null() {
                 ptr::copy_nonoverlapping(old, new, (*packet).data_length);
                 release(old.cast());
             }
             (*packet).data = new;
-            pool::mark(packet, if (*packet).reference_count > 0 { pool::REPLACED } else { 0 });
         }
         (*packet).data_length = data_length;
     }
     0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SENT_LENGTH: usize = 1000;
+
+    /// How many bytes a peer finds of a packet that it holds, after these resizes.
+    fn found_after(lengths: &[usize], is_at_old_address: bool) -> usize {
+        // SAFETY: the packet lives until the end, and no byte of it is read.
+        unsafe {
+            let packet = enet_packet_create(ptr::null(), SENT_LENGTH, RELIABLE);
+            let (mut sent, ..) = Sent::of(packet);
+            (*packet).reference_count = 1;
+            lengths.iter().for_each(|&length| assert_eq!(enet_packet_resize(packet, length), 0));
+            if is_at_old_address {
+                sent.data = (*packet).data;
+            }
+            let found = sent.bytes(SENT_LENGTH).len();
+            let_go(Released { packet: sent, sent: true });
+            found
+        }
+    }
+
+    #[test]
+    fn a_resized_packet_is_sent_whole_while_its_block_is_long_enough() {
+        for lengths in [&[10][..], &[2000], &[2000, 10], &[0]] {
+            assert_eq!(found_after(lengths, false), SENT_LENGTH, "{lengths:?}");
+        }
+    }
+
+    #[test]
+    fn nothing_is_read_past_a_shorter_block_wherever_it_lies() {
+        for is_at_old_address in [false, true] {
+            assert_eq!(found_after(&[10, 20, 30], is_at_old_address), 30);
+            assert_eq!(found_after(&[10, 30, 20], is_at_old_address), 30);
+        }
+    }
 }

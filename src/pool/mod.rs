@@ -1,0 +1,164 @@
+//! Small packets that were destroyed, kept for the same thread to use again.
+//!
+//! A burst outruns the C library's own cache, and allocation is then half of a small message's cost. Each
+//! interface has a pool of its own, because a C packet's blocks come from `malloc` and a Rust packet's do not.
+
+pub mod thread_exit;
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+
+/// The longest data that is kept, in bytes. Beyond it, copying and sending outweigh allocation.
+pub const LONGEST: usize = 256;
+/// The most memory that a pool holds, in bytes: enough for a burst of some 7,000 small packets.
+const CAPACITY: usize = 1 << 20;
+/// What a packet costs besides its data, in bytes: its struct, two block headers and rounding.
+const OVERHEAD: usize = 112;
+
+/// A packet that can lie on a shelf. Dropping it frees it.
+pub trait Spare: Sized {
+    /// The place in the packet for the one below it. It holds `None` when the packet is handed to the pool.
+    fn below(&mut self) -> &mut Option<Self>;
+}
+
+/// One thread's spare packets, on a shelf for each exact length.
+///
+/// It has no destructor, so that a `thread_local!` registers none: see [`thread_exit`].
+pub struct Pool<T: Spare>(RefCell<ManuallyDrop<Shelves<T>>>);
+
+struct Shelves<T: Spare> {
+    /// The top packet for each length. Empty while the pool is closed.
+    tops: Vec<Option<T>>,
+    /// How many more bytes may be kept.
+    room: usize,
+}
+
+impl<T: Spare> Pool<T> {
+    /// A closed pool, which keeps nothing.
+    pub const fn new() -> Self {
+        Self(RefCell::new(ManuallyDrop::new(Shelves::CLOSED)))
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        !self.0.borrow().tops.is_empty()
+    }
+
+    /// Starts to keep packets, if there is memory and `clear` can be run when the thread ends.
+    #[cold]
+    pub fn open(&self, clear: fn()) {
+        let mut tops = Vec::new();
+        if thread_exit::call(clear) && tops.try_reserve_exact(LONGEST + 1).is_ok() {
+            tops.resize_with(LONGEST + 1, || None);
+            self.replace(Shelves { room: CAPACITY - size_of_val(tops.as_slice()), tops });
+        }
+    }
+
+    /// A packet that was kept with this length.
+    #[inline]
+    pub fn take(&self, length: usize) -> Option<T> {
+        let shelves = &mut **self.0.borrow_mut();
+        let top = shelves.tops.get_mut(length)?;
+        let mut packet = top.take()?;
+        std::mem::swap(top, packet.below());
+        shelves.room += length + OVERHEAD;
+        Some(packet)
+    }
+
+    /// Keeps a packet that has `length` bytes of data, or frees it if there is no room.
+    #[inline]
+    pub fn keep(&self, length: usize, mut packet: T) {
+        let shelves = &mut **self.0.borrow_mut();
+        if let Some(top) = shelves.tops.get_mut(length)
+            && let Some(room) = shelves.room.checked_sub(length + OVERHEAD)
+        {
+            shelves.room = room;
+            // Both values that are replaced are `None`, which the compiler cannot see.
+            std::mem::forget(std::mem::replace(packet.below(), top.take()));
+            std::mem::forget(top.replace(packet));
+        }
+    }
+
+    /// Frees everything, and closes the pool.
+    pub fn clear(&self) {
+        self.replace(Shelves::CLOSED);
+    }
+
+    fn replace(&self, shelves: Shelves<T>) {
+        // It is borrowed only if a signal handler interrupted us to call `exit`.
+        let former = self.0.try_borrow_mut().map(|mut own| std::mem::replace(&mut **own, shelves));
+        drop(former);
+    }
+}
+
+impl<T: Spare> Shelves<T> {
+    const CLOSED: Self = Self { tops: Vec::new(), room: 0 };
+}
+
+impl<T: Spare> Drop for Shelves<T> {
+    /// One at a time, since recursion through thousands of packets would overflow a small stack.
+    fn drop(&mut self) {
+        for top in &mut self.tops {
+            while let Some(mut packet) = top.take() {
+                *top = packet.below().take();
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use super::*;
+
+    /// The count of its `Rc` tells how many are alive.
+    struct Counted(Box<(Rc<()>, Option<Counted>)>);
+
+    impl Spare for Counted {
+        fn below(&mut self) -> &mut Option<Self> {
+            &mut self.0.1
+        }
+    }
+
+    /// Offers `count` packets, and says how many of all that were offered are kept.
+    fn offer(pool: &Pool<Counted>, alive: &Rc<()>, length: usize, count: usize) -> usize {
+        (0..count).for_each(|_| pool.keep(length, Counted(Box::new((Rc::clone(alive), None)))));
+        Rc::strong_count(alive) - 1
+    }
+
+    #[test]
+    fn a_packet_comes_back_only_for_its_own_length() {
+        let (pool, alive) = (Pool::new(), Rc::new(()));
+        pool.open(|| {});
+        assert_eq!(offer(&pool, &alive, 25, 2), 2);
+        assert_eq!(offer(&pool, &alive, LONGEST + 1, 1), 2);
+        assert_eq!(
+            [24, 26, 25, 25, 25].map(|length| pool.take(length).is_some()),
+            [false, false, true, true, false]
+        );
+        pool.clear();
+    }
+
+    #[test]
+    fn all_lengths_share_one_bound() {
+        let (pool, alive) = (Pool::new(), Rc::new(()));
+        pool.open(|| {});
+        let kept = offer(&pool, &alive, 200, 10_000);
+        assert!((CAPACITY * 9 / 10..CAPACITY).contains(&(kept * (200 + OVERHEAD))));
+        assert_eq!(offer(&pool, &alive, 201, 1), kept);
+        pool.take(200);
+        assert_eq!(offer(&pool, &alive, 200, 2), kept);
+        pool.clear();
+    }
+
+    #[test]
+    fn a_closed_pool_holds_nothing() {
+        let (pool, alive) = (Pool::new(), Rc::new(()));
+        assert_eq!(offer(&pool, &alive, 1, 1), 0);
+        pool.open(|| {});
+        assert_eq!(offer(&pool, &alive, 1, 5000), 5000);
+        pool.clear();
+        assert_eq!(offer(&pool, &alive, 1, 1), 0);
+    }
+}
