@@ -1,7 +1,8 @@
 //! Addresses to and from text.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, ToSocketAddrs};
+use std::net::{Ipv4Addr, SocketAddrV4};
+use std::ptr::{null, null_mut};
 
 use super::abi::ENetAddress;
 use super::socket::SystemAddress;
@@ -14,18 +15,52 @@ use super::socket::system;
 unsafe fn set_host(
     address: *mut ENetAddress,
     name: *const c_char,
-    find: fn(&str) -> Option<Ipv4Addr>,
+    find: fn(&CStr) -> Option<Ipv4Addr>,
 ) -> c_int {
     if address.is_null() || name.is_null() {
         return -1;
     }
     // SAFETY: `name` is a C string.
-    let Some(ip) = unsafe { CStr::from_ptr(name) }.to_str().ok().and_then(find) else {
+    let Some(ip) = find(unsafe { CStr::from_ptr(name) }) else {
         return -1;
     };
     // SAFETY: `address` is writable.
     unsafe { (*address).host = ENetAddress::from(SocketAddrV4::new(ip, 0)).host };
     0
+}
+
+/// Reads dotted decimal text as stock does on this system.
+fn parse(text: &CStr) -> Option<Ipv4Addr> {
+    let text = text.to_str().ok()?;
+    if cfg!(windows) { parse_leniently(text) } else { text.parse().ok() }
+}
+
+/// On Windows, stock lets blanks and a sign precede a number, within three characters.
+fn parse_leniently(text: &str) -> Option<Ipv4Addr> {
+    let number = |part: &str| {
+        let is_allowed = part == "0" || (part.len() <= 3 && !part.starts_with('0'));
+        u8::try_from(part.trim_ascii_start().parse::<i16>().ok().filter(|_| is_allowed)?).ok()
+    };
+    let numbers: Vec<_> = text.split('.').map(number).collect::<Option<_>>()?;
+    <[u8; 4]>::try_from(numbers).ok().map(Ipv4Addr::from)
+}
+
+/// Asks only about IPv4, since some resolvers never answer about IPv6. The standard library cannot do that.
+fn look_up(name: &CStr) -> Option<Ipv4Addr> {
+    // SAFETY: `addrinfo` is integers and pointers. The system makes a list that is valid until it is freed, in
+    // which each address is of the family asked for.
+    unsafe {
+        let mut hints: system::addrinfo = std::mem::zeroed();
+        (hints.ai_family, hints.ai_socktype) = (system::AF_INET as _, system::SOCK_DGRAM as _);
+        let mut list = null_mut();
+        if system::getaddrinfo(name.as_ptr().cast(), null(), &hints, &mut list) != 0 {
+            return None;
+        }
+        let first = list.as_ref().and_then(|entry| entry.ai_addr.cast::<system::sockaddr_in>().as_ref());
+        let found = first.map(|address| (&raw const address.sin_addr).cast::<[u8; 4]>().read().into());
+        system::freeaddrinfo(list);
+        found
+    }
 }
 
 /// Sets `address->host` from dotted decimal text, such as "192.0.2.1". Returns 0, or -1 for anything else.
@@ -38,7 +73,7 @@ pub unsafe extern "C" fn enet_address_set_host_ip(
     host_name: *const c_char,
 ) -> c_int {
     // SAFETY: the caller's promise is the same.
-    unsafe { set_host(address, host_name, |text| text.parse().ok()) }
+    unsafe { set_host(address, host_name, parse) }
 }
 
 /// Sets `address->host` to the first IPv4 address of a name or number. Returns 0, or -1 if it has none.
@@ -49,14 +84,8 @@ pub unsafe extern "C" fn enet_address_set_host_ip(
 /// `address` is writable, and `hostName` is a C string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_address_set_host(address: *mut ENetAddress, host_name: *const c_char) -> c_int {
-    let look_up = |name: &str| {
-        (name, 0).to_socket_addrs().ok()?.find_map(|found| match found {
-            SocketAddr::V4(found) => Some(*found.ip()),
-            SocketAddr::V6(_) => None,
-        })
-    };
     // SAFETY: the caller's promise is the same.
-    unsafe { set_host(address, host_name, look_up) }
+    unsafe { set_host(address, host_name, |name| look_up(name).or_else(|| parse(name))) }
 }
 
 /// Writes `address->host` as dotted decimal text. Returns 0, or -1 if it does not fit; 16 bytes always do.
@@ -108,7 +137,7 @@ pub unsafe extern "C" fn enet_address_get_host(
             SystemAddress::LENGTH,
             host_name.cast(),
             room(host_name, name_length) as _,
-            std::ptr::null_mut(),
+            null_mut(),
             0,
             system::NI_NAMEREQD as _,
         )
@@ -128,4 +157,20 @@ pub unsafe extern "C" fn enet_address_get_host(
 /// The length of a program's buffer, in a range that every system's length types can hold.
 fn room(buffer: *mut c_char, length: usize) -> c_int {
     if buffer.is_null() { 0 } else { length.try_into().unwrap_or(c_int::MAX) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_takes_what_stock_takes_there() {
+        for text in ["1.2.3.0", " 1.+2.3.0", "1. 02.3.-0"] {
+            assert_eq!(parse_leniently(text), Some(Ipv4Addr::new(1, 2, 3, 0)), "{text}");
+        }
+        for text in ["", "1.2.3", "1.2.3.4.5", "1.2.3.04", " 100.2.3.4", "1.2.3.256", "1.2.3.-1", "1.2.3.4 "]
+        {
+            assert_eq!(parse_leniently(text), None, "{text}");
+        }
+    }
 }

@@ -4,7 +4,8 @@ use std::ffi::c_int;
 
 use super::abi::{ENET_VERSION_MAJOR, ENET_VERSION_MINOR, ENET_VERSION_PATCH, ENetCallbacks, ENetVersion};
 use super::socket::system;
-use super::{memory, pool, time};
+use super::{memory, pool};
+use crate::net::clock;
 
 /// 1.3.0, the release since which `ENetCallbacks` has had its present members.
 const OLDEST_CALLBACKS: ENetVersion = 0x01_03_00;
@@ -49,5 +50,5 @@ pub extern "C" fn enet_linked_version() -> ENetVersion {
 /// Returns the calendar time in seconds: a seed that differs between runs, but is no secret.
 #[unsafe(no_mangle)]
 pub extern "C" fn enet_host_random_seed() -> u32 {
-    time::since_epoch().as_secs() as u32
+    clock::since_epoch().as_secs() as u32
 }

@@ -5,6 +5,8 @@ mod environment;
 mod inbox;
 mod lookup;
 mod outbox;
+#[allow(dead_code, reason = "the driver is about to use it")]
+mod random;
 pub mod sim;
 mod transport;
 mod udp;
@@ -13,6 +15,8 @@ pub(crate) use environment::Setting;
 pub use inbox::Inbox;
 pub use lookup::lookup;
 pub use outbox::{Outbox, Run};
+#[allow(unused_imports, reason = "the driver is about to use it")]
+pub(crate) use random::random_u32;
 pub use transport::{Backlog, Nudge, Route, Transport};
 pub use udp::UdpTransport;
 #[allow(unused_imports, reason = "only the C interface names it")]

@@ -165,6 +165,40 @@ fn a_nudge_survives_a_receive_but_does_not_keep_the_port() {
     assert_eq!(nudge().unwrap_err().kind(), ErrorKind::NotConnected);
 }
 
+/// Takes what is in the socket as a program would, and gives each datagram's length.
+fn read_directly(transport: &UdpTransport) -> Vec<usize> {
+    std::iter::from_fn(|| SockRef::from(transport).recv(&mut [std::mem::MaybeUninit::uninit(); 64]).ok())
+        .collect()
+}
+
+// Other systems deliver on loopback a moment after the send returns.
+#[cfg(target_os = "linux")]
+#[test]
+fn many_nudges_leave_one_datagram_whoever_read_the_last() {
+    for path in PATHS {
+        let mut transport = path.bind(LOOPBACK);
+        let nudge = transport.nudge();
+        for _ in 0..3 {
+            (0..2000).for_each(|_| nudge().unwrap());
+            assert_eq!(read_directly(&transport), [0]);
+        }
+        nudge().unwrap();
+        read(&mut transport, &mut Inbox::default(), 0, |_, datagram| panic!("got {datagram:?}"));
+        nudge().unwrap();
+        assert_eq!(read_directly(&transport), [0]);
+    }
+}
+
+#[test]
+fn a_nudge_that_needs_no_datagram_still_ends_the_next_wait() {
+    let (mut sender, mut transport) = (Path::Default.unbound(), Path::Default.bind(LOOPBACK));
+    send(&mut sender, route_to(&transport), &datagrams([5]));
+    expect_wake(&mut transport);
+    transport.nudge()().unwrap();
+    assert_eq!(read_directly(&transport), [5]);
+    expect_wake(&mut transport);
+}
+
 #[cfg(target_os = "linux")]
 mod offload {
     use super::*;

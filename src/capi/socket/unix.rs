@@ -5,8 +5,9 @@ use std::ffi::{c_char, c_int, c_short, c_void};
 pub(crate) use libc::{
     AF_INET, EINPROGRESS as STILL_CONNECTING, IP_TTL, IPPROTO_IP, IPPROTO_TCP, NI_NAMEREQD, SO_BROADCAST,
     SO_ERROR, SO_RCVBUF, SO_RCVTIMEO, SO_REUSEADDR, SO_SNDBUF, SO_SNDTIMEO, SOCK_DGRAM, SOCK_STREAM,
-    SOL_SOCKET, SOMAXCONN, TCP_NODELAY, accept, bind, close, connect, getnameinfo, getsockname, getsockopt,
-    listen, select, setsockopt, shutdown, sockaddr, sockaddr_in, socket, socklen_t, timeval,
+    SOL_SOCKET, SOMAXCONN, TCP_NODELAY, accept, addrinfo, bind, close, connect, freeaddrinfo, getaddrinfo,
+    getnameinfo, getsockname, getsockopt, listen, select, setsockopt, shutdown, sockaddr, sockaddr_in,
+    socket, socklen_t, timeval,
 };
 
 use super::Shortfall;
@@ -44,8 +45,11 @@ pub(super) fn last_error() -> c_int {
 }
 
 pub(super) fn set_nonblocking(socket: ENetSocket, on: bool) -> c_int {
-    // SAFETY: this request reads one `int`.
-    unsafe { libc::ioctl(socket, libc::FIONBIO, &c_int::from(on)) }
+    // SAFETY: these commands take only integers. Stock uses them too, so sandboxes allow them.
+    unsafe {
+        let others = libc::fcntl(socket, libc::F_GETFL) & !libc::O_NONBLOCK;
+        libc::fcntl(socket, libc::F_SETFL, if on { others | libc::O_NONBLOCK } else { others })
+    }
 }
 
 fn message(

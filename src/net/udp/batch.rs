@@ -3,19 +3,11 @@
 use std::cell::OnceCell;
 use std::ffi::c_int;
 use std::io;
-use std::mem::MaybeUninit;
 
-use socket2::SockAddr;
-
-use super::control::{Control, Kind};
-use super::endpoint::{Endpoint, SLOT, Setback, route_of};
-use super::system::{self, Envelope, checked};
-use crate::net::{Backlog, Inbox, Outbox, Run, Setting};
-
-const UDP_SEGMENT: Kind = (libc::SOL_UDP, libc::UDP_SEGMENT);
-const UDP_GRO: Kind = (libc::SOL_UDP, libc::UDP_GRO);
-
-const MAX_RUNS: usize = 64;
+use super::endpoint::{Endpoint, SLOT, Setback};
+use super::messages::{Messages, UDP_GRO, UDP_SEGMENT, is_segmented};
+use super::system;
+use crate::net::{Backlog, Inbox, Outbox};
 
 /// Room for the most that the kernel merges.
 const MERGED_SLOT: usize = 64 * 1024;
@@ -30,6 +22,7 @@ const IDLE_READS: u32 = 8;
 
 #[derive(Debug, Default)]
 pub struct Batcher {
+    messages: Messages,
     /// Whether `UDP_SEGMENT` works. Most hosts never need to ask.
     segments: OnceCell<bool>,
     bursts_expected: bool,
@@ -44,10 +37,6 @@ pub struct Batcher {
 }
 
 impl Batcher {
-    pub fn unless_turned_off() -> Option<Self> {
-        (Setting::of("ENET_OFFLOAD") != Setting::Off).then(Self::default)
-    }
-
     /// A kernel without `UDP_SEGMENT` ignores the control message, and would send a run as one datagram.
     pub fn segments(&self, endpoint: &Endpoint) -> bool {
         *self.segments.get_or_init(|| {
@@ -66,7 +55,7 @@ impl Batcher {
         if alone || !self.segments(endpoint) {
             return Ok(None);
         }
-        match send_runs(endpoint, outbox) {
+        match self.messages.send(endpoint, outbox) {
             // A short count hides an error, which the next call meets first.
             Ok(count) => outbox.pop_runs(count),
             Err(error) => {
@@ -98,6 +87,10 @@ impl Batcher {
 
     #[inline(always)]
     pub fn receive(&mut self, endpoint: &Endpoint, inbox: &mut Inbox) -> io::Result<Backlog> {
+        if inbox.spare() == 0 {
+            // The host has given back the memory that a burst needed.
+            self.messages = Messages::default();
+        }
         let backlog = if self.filled == 0 && self.finds_empty(endpoint, inbox)? {
             Backlog::Drained
         } else {
@@ -132,7 +125,7 @@ impl Batcher {
             filled => (filled + filled / 2).max(inbox.spare() / slot).min(most),
         };
         for _ in 0..READ_ATTEMPTS {
-            match receive_into(endpoint, inbox, slot, slots) {
+            match self.messages.receive(endpoint, inbox, slot, slots) {
                 Ok(count) if count < slots => break,
                 Ok(count) => {
                     self.filled = count;
@@ -149,73 +142,12 @@ impl Batcher {
     }
 }
 
-fn is_segmented(run: &Run) -> bool {
-    run.bytes.len() > run.segment
-}
-
 fn is_empty(endpoint: &Endpoint) -> bool {
-    let peek = endpoint.descriptor.socket().recv_with_flags(&mut [], libc::MSG_PEEK | system::RECEIVE_FLAGS);
+    let (socket, flags) = (endpoint.descriptor.socket(), libc::MSG_PEEK | system::RECEIVE_FLAGS);
+    let peek = endpoint.descriptor.shortcuts.recvfrom.call(
+        &mut (),
+        |()| socket.recv_with_flags(&mut [], flags),
+        |()| socket.recvmsg(&mut socket2::MsgHdrMut::new(), flags),
+    );
     peek.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-}
-
-/// What the system needs to know about one run.
-struct Parcel {
-    destination: SockAddr,
-    payload: libc::iovec,
-    control: Control,
-}
-
-/// Returns how many runs have left, which is at least one.
-#[inline(never)]
-fn send_runs(endpoint: &Endpoint, outbox: &Outbox) -> io::Result<usize> {
-    let mut parcels = [const { MaybeUninit::uninit() }; MAX_RUNS];
-    let mut headers = [const { MaybeUninit::uninit() }; MAX_RUNS];
-    for ((run, parcel), header) in outbox.runs().zip(&mut parcels).zip(&mut headers) {
-        let Parcel { destination, payload, control } = parcel.write(Parcel {
-            destination: endpoint.destination(run.route.remote),
-            payload: libc::iovec { iov_base: run.bytes.as_ptr().cast_mut().cast(), iov_len: run.bytes.len() },
-            control: Control::EMPTY,
-        });
-        if let Some(local) = run.route.local {
-            system::push_source(control, local);
-        }
-        // Some drivers reject the message on a single segment.
-        if is_segmented(&run) {
-            control.push(UDP_SEGMENT, run.segment as u16);
-        }
-        let address = (destination.as_ptr().cast_mut(), destination.len());
-        let msg_hdr = system::message_header(address, payload, &mut control.bytes[..control.length]);
-        header.write(libc::mmsghdr { msg_hdr, msg_len: 0 });
-    }
-    let (raw, count) = (endpoint.descriptor.raw(), outbox.runs().len().min(MAX_RUNS));
-    // SAFETY: `count` headers are written. They point into `parcels` and `outbox`, which the kernel only reads.
-    checked(unsafe { libc::sendmmsg(raw, headers.as_mut_ptr().cast(), count as _, system::SEND_FLAGS as _) })
-}
-
-/// Returns how many of the `slots`, each of `slot` bytes, were filled.
-fn receive_into(endpoint: &Endpoint, inbox: &mut Inbox, slot: usize, slots: usize) -> io::Result<usize> {
-    let mut envelopes = [const { MaybeUninit::uninit() }; MOST_SLOTS];
-    let mut headers = [const { MaybeUninit::uninit() }; MOST_SLOTS];
-    let first = inbox.end();
-    let room = inbox.room(slot * slots).chunks_exact_mut(slot);
-    for ((bytes, envelope), header) in room.zip(&mut envelopes[..slots]).zip(&mut headers) {
-        header.write(libc::mmsghdr { msg_hdr: envelope.write(Envelope::new(bytes)).header(), msg_len: 0 });
-    }
-    let (raw, flags) = (endpoint.descriptor.raw(), system::RECEIVE_FLAGS as _);
-    // SAFETY: `slots` headers are written. They point into `envelopes` and `inbox`, which are ours for the call.
-    let count = checked(unsafe {
-        libc::recvmmsg(raw, headers.as_mut_ptr().cast(), slots as _, flags, std::ptr::null_mut())
-    })?;
-    for index in 0..count {
-        // SAFETY: `count` is at most `slots`, and each envelope is read once.
-        let (envelope, header) =
-            unsafe { (envelopes[index].assume_init_read(), headers[index].assume_init_ref()) };
-        let (sender, control) = envelope.open(&header.msg_hdr);
-        let (start, length) = (first + index * slot, header.msg_len as usize);
-        let segment = control.find::<c_int>(UDP_GRO).map_or(length, |size| size.max(1) as usize);
-        if let Some(route) = route_of(&sender, system::find_local(&control)) {
-            inbox.commit(route, start..start + length, segment);
-        }
-    }
-    Ok(count)
 }

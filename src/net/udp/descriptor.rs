@@ -1,12 +1,13 @@
 //! Ownership of a socket that a C program may close or replace, and waiting on it.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, IoSlice};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use socket2::{SockRef, Socket};
+use socket2::{MsgHdr, SockAddr, SockRef, Socket};
 
+use super::shortcut::Shortcuts;
 use super::system::{self, Raw};
 
 /// Longer waits end early, which keeps them within every system's type for a timeout.
@@ -18,11 +19,16 @@ pub struct Descriptor {
     raw: AtomicUsize,
     /// Outlasts the nudge's datagram, which a receive may take before the next wait.
     nudged: AtomicBool,
+    pub shortcuts: Shortcuts,
 }
 
 impl Descriptor {
     pub fn new(socket: Socket) -> Self {
-        Self { raw: AtomicUsize::new(system::into_raw(socket) as _), nudged: AtomicBool::new(false) }
+        Self {
+            raw: AtomicUsize::new(system::into_raw(socket) as _),
+            nudged: AtomicBool::new(false),
+            shortcuts: Shortcuts::default(),
+        }
     }
 
     /// Owns `raw` from now on, and forgets the former socket without closing it.
@@ -55,15 +61,40 @@ impl Descriptor {
         if self.nudged.swap(false, Ordering::AcqRel) {
             return Ok(());
         }
-        match system::wait(self.raw(), timeout.min(LONGEST_WAIT)) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => Ok(()),
+        self.becomes_readable(timeout.min(LONGEST_WAIT)).map(drop)
+    }
+
+    fn becomes_readable(&self, timeout: Duration) -> io::Result<bool> {
+        match system::wait(self.raw(), timeout, &self.shortcuts) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => Ok(false),
             result => result,
         }
     }
 
-    /// Makes the socket readable by sending it an empty datagram, which no inbox takes.
+    /// Sends one datagram, with control messages if there are any.
+    #[inline]
+    pub fn send(&self, datagram: &[u8], destination: &SockAddr, control: &[u8]) -> io::Result<usize> {
+        let (socket, buffers) = (self.socket(), [IoSlice::new(datagram)]);
+        let message = || MsgHdr::new().with_addr(destination).with_buffers(&buffers);
+        if !control.is_empty() {
+            return socket.sendmsg(&message().with_control(control), system::SEND_FLAGS);
+        }
+        self.shortcuts.sendto.call(
+            &mut (),
+            |()| socket.send_to_with_flags(datagram, destination, system::SEND_FLAGS),
+            |()| socket.sendmsg(&message(), system::SEND_FLAGS),
+        )
+    }
+
+    /// Makes the socket readable, by sending it an empty datagram, which no inbox takes.
+    ///
+    /// A socket that is readable already gets none, or many nudges would push other datagrams out. The system is
+    /// asked each time, since programs read the socket too and a flag of ours could not know.
     pub fn nudge(&self) -> io::Result<()> {
         self.nudged.store(true, Ordering::Release);
+        if self.becomes_readable(Duration::ZERO)? {
+            return Ok(());
+        }
         let socket = self.socket();
         let mut own = self.address()?;
         if own.port() == 0 {
@@ -79,7 +110,7 @@ impl Descriptor {
                 SocketAddr::V6(_) => Ipv4Addr::LOCALHOST.to_ipv6_mapped().into(),
             });
         }
-        socket.send_to_with_flags(&[], &own.into(), system::SEND_FLAGS).map(drop)
+        self.send(&[], &own.into(), &[]).map(drop)
     }
 }
 

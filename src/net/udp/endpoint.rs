@@ -1,11 +1,11 @@
 //! The portable path: one system call for each datagram.
 
-use std::io::{self, ErrorKind, IoSlice};
+use std::io::{self, ErrorKind};
 use std::mem::MaybeUninit;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use socket2::{MsgHdr, SockAddr};
+use socket2::SockAddr;
 
 use super::control::Control;
 use super::descriptor::Descriptor;
@@ -48,6 +48,8 @@ pub struct Endpoint {
     ipv6: bool,
     /// Datagrams come with the local address that they were sent to.
     pub reports_local: bool,
+    #[cfg(all(unix, not(any(target_os = "linux", target_os = "android"))))]
+    interfaces: super::interfaces::Interfaces,
 }
 
 impl Endpoint {
@@ -57,7 +59,13 @@ impl Endpoint {
         let enable = |option| system::set_option(descriptor.raw(), option, true).is_ok();
         let reports_local = address.is_some_and(|address| address.ip().is_unspecified())
             && enable(system::REPORT_LOCAL_V4) | (ipv6 && enable(system::REPORT_LOCAL_V6));
-        Self { descriptor, ipv6, reports_local }
+        Self {
+            descriptor,
+            ipv6,
+            reports_local,
+            #[cfg(all(unix, not(any(target_os = "linux", target_os = "android"))))]
+            interfaces: Default::default(),
+        }
     }
 
     /// `remote` in this socket's own family.
@@ -96,15 +104,13 @@ impl Endpoint {
 
     #[inline(always)]
     fn send_one(&self, route: Route, datagram: &[u8]) -> io::Result<Option<Setback>> {
-        let (socket, destination) = (self.descriptor.socket(), self.destination(route.remote));
+        let destination = self.destination(route.remote);
         let result = match route.local {
-            None => socket.send_to_with_flags(datagram, &destination, system::SEND_FLAGS),
+            None => self.descriptor.send(datagram, &destination, &[]),
             Some(local) => {
                 let mut control = Control::EMPTY;
                 system::push_source(&mut control, local);
-                let buffers = [IoSlice::new(datagram)];
-                let message = MsgHdr::new().with_addr(&destination).with_buffers(&buffers);
-                socket.sendmsg(&message.with_control(&control.bytes[..control.length]), system::SEND_FLAGS)
+                self.descriptor.send(datagram, &destination, &control.bytes[..control.length])
             }
         };
         result.err().map(Setback::of).transpose()
@@ -126,21 +132,9 @@ impl Endpoint {
     #[inline(always)]
     pub fn receive_one(&self, inbox: &mut Inbox) -> io::Result<Option<Setback>> {
         let start = inbox.end();
-        let slot = inbox.room(SLOT);
-        let mut local = None;
-        let result = if self.reports_local {
-            system::receive_with_control(self.descriptor.raw(), slot).map(|(length, sender, control)| {
-                local = system::find_local(&control);
-                (length, sender)
-            })
-        } else {
-            // SAFETY: the layouts are the same, and socket2 promises to write only initialised bytes.
-            let slot = unsafe { &mut *(std::ptr::from_mut(slot) as *mut [MaybeUninit<u8>]) };
-            self.descriptor.socket().recv_from_with_flags(slot, system::RECEIVE_FLAGS)
-        };
-        match result {
-            Ok((length, sender)) => {
-                if let Some(route) = route_of(&sender, local) {
+        match self.receive_into(inbox.room(SLOT)) {
+            Ok((length, route)) => {
+                if let Some(route) = route {
                     inbox.commit(route, start..start + length, length);
                 }
                 Ok(None)
@@ -149,18 +143,44 @@ impl Endpoint {
             Err(error) => Setback::of(error).map(Some),
         }
     }
-}
 
-/// The route of a received datagram, on which IPv4 addresses look the same through a socket of either family.
-#[inline]
-pub fn route_of(sender: &SockAddr, local: Option<IpAddr>) -> Option<Route> {
-    let mut remote = sender.as_socket()?;
-    remote.set_ip(remote.ip().to_canonical());
-    // Nothing can be sent from a group's address. Left to choose, the system takes the interface's.
-    let local = local.map(|local| local.to_canonical()).filter(|local| {
-        !(local.is_multicast()
-            || local.is_unspecified()
-            || matches!(local, IpAddr::V4(v4) if v4.is_broadcast()))
-    });
-    Some(Route { remote, local })
+    #[inline]
+    fn receive_into(&self, slot: &mut [u8]) -> io::Result<(usize, Option<Route>)> {
+        let with_local = |slot: &mut [u8]| {
+            let (length, sender, local) = system::receive_message(self.descriptor.raw(), slot)?;
+            Ok((length, self.route_of(&sender, local)))
+        };
+        let without_local = |slot: &mut [u8]| {
+            // SAFETY: the layouts are the same, and socket2 promises to write only initialised bytes.
+            let slot = unsafe { &mut *(std::ptr::from_mut(slot) as *mut [MaybeUninit<u8>]) };
+            let (length, sender) =
+                self.descriptor.socket().recv_from_with_flags(slot, system::RECEIVE_FLAGS)?;
+            Ok((length, self.route_of(&sender, None)))
+        };
+        if self.reports_local {
+            with_local(slot)
+        } else {
+            self.descriptor.shortcuts.recvfrom.call(slot, without_local, with_local)
+        }
+    }
+
+    /// The route of a received datagram, on which IPv4 addresses look the same through a socket of either family.
+    #[inline]
+    pub fn route_of(&self, sender: &SockAddr, local: Option<IpAddr>) -> Option<Route> {
+        let mut remote = sender.as_socket()?;
+        remote.set_ip(remote.ip().to_canonical());
+        let local = local.map(|local| local.to_canonical()).filter(|&local| self.can_send_from(local));
+        Some(Route { remote, local })
+    }
+
+    /// Nothing can be sent from a group's address. Left to choose, the system takes the interface's.
+    #[inline]
+    fn can_send_from(&self, local: IpAddr) -> bool {
+        match local {
+            _ if local.is_multicast() || local.is_unspecified() => false,
+            #[cfg(all(unix, not(any(target_os = "linux", target_os = "android"))))]
+            IpAddr::V4(v4) => self.interfaces.have(v4),
+            _ => local != Ipv4Addr::BROADCAST,
+        }
+    }
 }

@@ -5,6 +5,11 @@ mod batch;
 mod control;
 mod descriptor;
 mod endpoint;
+#[cfg(all(unix, any(test, not(any(target_os = "linux", target_os = "android")))))]
+mod interfaces;
+#[cfg(target_os = "linux")]
+mod messages;
+mod shortcut;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
@@ -18,7 +23,7 @@ use socket2::{Domain, Socket, Type};
 
 use self::descriptor::Descriptor;
 use self::endpoint::Endpoint;
-use super::{Backlog, Inbox, Nudge, Outbox, Transport};
+use super::{Backlog, Inbox, Nudge, Outbox, Setting, Transport};
 use crate::Time;
 
 /// The size that stock ENet asks for, in each direction.
@@ -84,19 +89,24 @@ impl UdpTransport {
         if let Some(address) = address {
             endpoint.descriptor.socket().bind(&address.into())?;
         }
-        Ok(Self {
+        let transport = Self {
             endpoint,
             #[cfg(target_os = "linux")]
-            batcher: batch::Batcher::unless_turned_off(),
-        })
+            batcher: Some(batch::Batcher::default()),
+        };
+        Ok(if Setting::of("ENET_OFFLOAD") == Setting::Off { transport.without_offload() } else { transport })
     }
 
-    /// Makes one system call for each datagram, as `ENET_OFFLOAD=0` does.
+    /// Makes one system call for each datagram, and on Linux only those that stock ENet makes, as `ENET_OFFLOAD=0`
+    /// does.
     #[must_use]
     pub fn without_offload(mut self) -> Self {
         self.expect_bursts(false);
         #[cfg(target_os = "linux")]
-        self.batcher.take();
+        {
+            self.batcher = None;
+            self.endpoint.descriptor.shortcuts.avoid_all();
+        }
         self
     }
 

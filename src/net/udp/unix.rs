@@ -9,6 +9,7 @@ use std::{io, mem, ptr};
 use socket2::{SockAddr, SockAddrStorage, Socket};
 
 use super::control::{Control, Kind, Plain};
+use super::shortcut::Shortcuts;
 
 pub type Raw = c_int;
 pub type ControlHeader = libc::cmsghdr;
@@ -107,7 +108,12 @@ pub unsafe fn close(raw: Raw) {
 }
 
 pub fn means_broken(code: c_int) -> bool {
-    matches!(code, libc::EBADF | libc::ENOTSOCK | libc::ENOTCONN | libc::EPIPE)
+    match code {
+        libc::EBADF | libc::ENOTSOCK | libc::ENOTCONN => true,
+        // Elsewhere it follows `shutdown`. Apple's content filters give it for one destination.
+        libc::EPIPE => !cfg!(target_vendor = "apple"),
+        _ => false,
+    }
 }
 
 /// An unbound socket gives no error here: it is merely empty.
@@ -128,31 +134,39 @@ pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
         .map(drop)
 }
 
-pub fn wait(raw: Raw, timeout: Duration) -> io::Result<()> {
+/// Returns whether the socket has become readable.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux has a choice"))]
+pub fn wait(raw: Raw, timeout: Duration, shortcuts: &Shortcuts) -> io::Result<bool> {
     let mut watched = libc::pollfd { fd: raw, events: libc::POLLIN, revents: 0 };
-    checked(poll(&mut watched, timeout))?;
+    #[cfg(target_os = "linux")]
+    shortcuts.ppoll.call(
+        &mut watched,
+        |watched| ppoll(watched, timeout),
+        |watched| poll(watched, timeout),
+    )?;
+    #[cfg(not(target_os = "linux"))]
+    poll(&mut watched, timeout)?;
     if watched.revents & libc::POLLNVAL != 0 {
         return Err(io::Error::from_raw_os_error(libc::EBADF));
     }
-    Ok(())
+    Ok(watched.revents & libc::POLLIN != 0)
 }
 
 /// Pacing needs waits of less than a millisecond.
 #[cfg(target_os = "linux")]
-fn poll(watched: &mut libc::pollfd, timeout: Duration) -> c_int {
+fn ppoll(watched: &mut libc::pollfd, timeout: Duration) -> io::Result<usize> {
     // SAFETY: `timespec` is plain integers.
     let mut limit: libc::timespec = unsafe { mem::zeroed() };
     limit.tv_sec = timeout.as_secs() as _;
     limit.tv_nsec = timeout.subsec_nanos() as _;
     // SAFETY: one valid entry, a valid timeout and no signal mask.
-    unsafe { libc::ppoll(watched, 1, &limit, ptr::null()) }
+    checked(unsafe { libc::ppoll(watched, 1, &limit, ptr::null()) })
 }
 
 /// Rounds up, because the caller would spin through a fraction of a millisecond.
-#[cfg(not(target_os = "linux"))]
-fn poll(watched: &mut libc::pollfd, timeout: Duration) -> c_int {
+fn poll(watched: &mut libc::pollfd, timeout: Duration) -> io::Result<usize> {
     // SAFETY: one valid entry.
-    unsafe { libc::poll(watched, 1, timeout.as_micros().div_ceil(1000) as c_int) }
+    checked(unsafe { libc::poll(watched, 1, timeout.as_micros().div_ceil(1000) as c_int) })
 }
 
 /// A header for one buffer, which points into its arguments.
@@ -196,18 +210,20 @@ impl Envelope {
 
     /// The sender and the control messages, once the system has received with `header`.
     #[inline]
-    pub fn open(mut self, header: &libc::msghdr) -> (SockAddr, Control) {
+    pub fn open(&mut self, header: &libc::msghdr) -> (SockAddr, &Control) {
         self.control.length = header.msg_controllen as _;
+        let sender = mem::replace(&mut self.sender, SockAddrStorage::zeroed());
         // SAFETY: the system wrote an address of this length, or left the zeroes that stand for none.
-        (unsafe { SockAddr::new(self.sender, header.msg_namelen) }, self.control)
+        (unsafe { SockAddr::new(sender, header.msg_namelen) }, &self.control)
     }
 }
 
-pub fn receive_with_control(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, SockAddr, Control)> {
+/// Returns a datagram's length and sender, and the address that it was sent to if the socket reports that.
+pub fn receive_message(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, SockAddr, Option<IpAddr>)> {
     let mut envelope = Envelope::new(slot);
     let mut header = envelope.header();
     // SAFETY: the header points into `envelope` and `slot`, which are ours for the call.
     let length = checked(unsafe { libc::recvmsg(raw, &mut header, RECEIVE_FLAGS) })?;
     let (sender, control) = envelope.open(&header);
-    Ok((length, sender, control))
+    Ok((length, sender, find_local(control)))
 }

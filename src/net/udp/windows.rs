@@ -11,6 +11,7 @@ use socket2::{SockAddr, Socket};
 use windows_sys::Win32::Networking::WinSock as winsock;
 
 use super::control::{Control, Kind, Plain};
+use super::shortcut::Shortcuts;
 
 pub type Raw = winsock::SOCKET;
 pub type ControlHeader = winsock::CMSGHDR;
@@ -42,7 +43,7 @@ pub fn push_source(control: &mut Control, source: IpAddr) {
     }
 }
 
-pub fn find_local(control: &Control) -> Option<IpAddr> {
+fn find_local(control: &Control) -> Option<IpAddr> {
     match control.find::<PacketInfo<4>>(REPORT_LOCAL_V4) {
         Some(info) => Some(Ipv4Addr::from(info.address).into()),
         None => control.find::<PacketInfo<16>>(REPORT_LOCAL_V6).map(|info| info.address.into()),
@@ -92,14 +93,16 @@ pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
     checked(unsafe { winsock::setsockopt(raw, level, name, value.as_ptr(), value.len() as c_int) })
 }
 
-pub fn wait(raw: Raw, timeout: Duration) -> io::Result<()> {
+/// Returns whether the socket has become readable.
+pub fn wait(raw: Raw, timeout: Duration, _: &Shortcuts) -> io::Result<bool> {
     let mut readable = winsock::FD_SET { fd_count: 1, ..Default::default() };
     readable.fd_array[0] = raw;
     // Rounds up to the timer's best resolution, because the caller would spin through what is less.
     let millis = timeout.as_micros().div_ceil(1000) as i32;
     let limit = winsock::TIMEVAL { tv_sec: millis / 1000, tv_usec: millis % 1000 * 1000 };
     // SAFETY: the set and the timeout are valid for the call.
-    checked(unsafe { winsock::select(0, &mut readable, ptr::null_mut(), ptr::null_mut(), &limit) })
+    checked(unsafe { winsock::select(0, &mut readable, ptr::null_mut(), ptr::null_mut(), &limit) })?;
+    Ok(readable.fd_count > 0)
 }
 
 /// `WSARecvMsg`, which no library exports: a socket has to be asked for it.
@@ -127,7 +130,8 @@ fn receive_function(raw: Raw) -> io::Result<winsock::LPFN_WSARECVMSG> {
     Ok(*FUNCTION.get_or_init(|| function))
 }
 
-pub fn receive_with_control(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, SockAddr, Control)> {
+/// Returns a datagram's length and sender, and the address that it was sent to if the socket reports that.
+pub fn receive_message(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, SockAddr, Option<IpAddr>)> {
     let receive = receive_function(raw)?.ok_or(io::ErrorKind::Unsupported)?;
     let mut payload = winsock::WSABUF { len: slot.len() as u32, buf: slot.as_mut_ptr() };
     let mut control = Control::EMPTY;
@@ -153,5 +157,5 @@ pub fn receive_with_control(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, Soc
             Ok(())
         })
     }?;
-    Ok((length as usize, sender, control))
+    Ok((length as usize, sender, find_local(&control)))
 }

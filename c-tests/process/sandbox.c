@@ -1,0 +1,66 @@
+/* Hosts work, and wait without spinning, where the system calls that stock does not make are refused. */
+#include "common.h"
+#include <enet/ext.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+
+static const int CALLS[] = {
+    SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_recvmmsg, SYS_ioctl,
+#ifdef SYS_poll /* Elsewhere, poll is made of ppoll. */
+    SYS_ppoll,
+#endif
+};
+enum { COUNT = sizeof CALLS / sizeof *CALLS, WAIT_MS = 100 };
+
+static void refuse(int call, unsigned action) {
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof code / sizeof *code, code};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
+static void use_hosts(void) {
+    ENetHost *server = echo(0);
+    ENetEvent event;
+    clock_t before = clock();
+    CHECK(ENET(host_service)(server, &event, WAIT_MS) == 0);
+    CHECK((clock() - before) * 1000 / CLOCKS_PER_SEC < WAIT_MS / 5);
+    enet_uint32 condition = ENET_SOCKET_WAIT_RECEIVE;
+    CHECK(ENET(host_wake)(server) == 0 && ENET(socket_wait)(server->socket, &condition, 5000) == 0 && condition);
+    CHECK(ENET(socket_set_option)(server->socket, ENET_SOCKOPT_NONBLOCK, 1) == 0);
+}
+
+/* Uses hosts in a child process that may not make these calls. */
+static void try_without(const int *calls, int count, unsigned action) {
+    int status;
+    printf("%d calls from number %d, action %#x\n", count, *calls, action);
+    fflush(stdout);
+    if (fork() == 0) {
+        while (count--) refuse(calls[count], action);
+        use_hosts();
+        exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
+int main(int count, char **arguments) {
+    CHECK(count == 2);
+    load(arguments[1]);
+    unsetenv("ENET_OFFLOAD");
+    for (int i = 0; i < COUNT; i++) try_without(&CALLS[i], 1, SECCOMP_RET_ERRNO | ENOSYS);
+    const int errors[] = {ENOSYS, EPERM, EACCES, EINVAL, EBADF};
+    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) try_without(CALLS, COUNT, SECCOMP_RET_ERRNO | errors[i]);
+    try_without(&(int){SYS_getrandom}, 1, SECCOMP_RET_ERRNO | ENOSYS);
+    setenv("ENET_OFFLOAD", "0", 1);
+    try_without(CALLS, COUNT, SECCOMP_RET_KILL_PROCESS);
+}

@@ -1,0 +1,149 @@
+//! The calls `sendmmsg` and `recvmmsg`, with the arrays that they take.
+
+use std::ffi::c_int;
+use std::{fmt, io, ptr};
+
+use socket2::SockAddr;
+
+use super::control::{Control, Kind};
+use super::endpoint::Endpoint;
+use super::system::{self, Envelope, RECEIVE_FLAGS, SEND_FLAGS, checked};
+use crate::net::{Inbox, Outbox, Run};
+
+pub const UDP_SEGMENT: Kind = (libc::SOL_UDP, libc::UDP_SEGMENT);
+pub const UDP_GRO: Kind = (libc::SOL_UDP, libc::UDP_GRO);
+
+/// More runs in one call save no more time.
+const MOST_RUNS: usize = 64;
+
+/// The arrays, which are refilled for each call. They would not fit on a thread's stack of 16 KiB.
+#[derive(Default)]
+pub struct Messages {
+    headers: Vec<libc::mmsghdr>,
+    parcels: Vec<Parcel>,
+    envelopes: Vec<Envelope>,
+}
+
+// SAFETY: the pointers in the arrays are followed only within the call that wrote them.
+unsafe impl Send for Messages {}
+
+/// What the system needs to know about one run.
+struct Parcel {
+    destination: SockAddr,
+    payload: libc::iovec,
+    control: Control,
+}
+
+impl Messages {
+    /// Sends from the front of `outbox`. Returns how many runs have left, which is at least one.
+    pub fn send(&mut self, endpoint: &Endpoint, outbox: &Outbox) -> io::Result<usize> {
+        let runs = outbox.runs().take(MOST_RUNS);
+        refill(&mut self.parcels, runs.map(|run| Parcel::new(endpoint, run)))?;
+        refill(&mut self.headers, self.parcels.iter_mut().map(|parcel| entry(parcel.header())))?;
+        let raw = endpoint.descriptor.raw();
+        // SAFETY: the headers point into `parcels` and `outbox`, which the kernel only reads.
+        unsafe {
+            endpoint.descriptor.shortcuts.sendmmsg.call(
+                &mut self.headers,
+                |all| checked(libc::sendmmsg(raw, all.as_mut_ptr(), all.len() as _, SEND_FLAGS as _)),
+                |all| one_by_one(all, |header| libc::sendmsg(raw, header, SEND_FLAGS)),
+            )
+        }
+    }
+
+    /// Receives into `slots` places of `slot` bytes each. Returns how many were filled.
+    pub fn receive(
+        &mut self,
+        endpoint: &Endpoint,
+        inbox: &mut Inbox,
+        slot: usize,
+        slots: usize,
+    ) -> io::Result<usize> {
+        let first = inbox.end();
+        refill(&mut self.envelopes, inbox.room(slot * slots).chunks_exact_mut(slot).map(Envelope::new))?;
+        refill(&mut self.headers, self.envelopes.iter_mut().map(|envelope| entry(envelope.header())))?;
+        let raw = endpoint.descriptor.raw();
+        // SAFETY: the headers point into `envelopes` and `inbox`, which are ours for the call.
+        let count = unsafe {
+            endpoint.descriptor.shortcuts.recvmmsg.call(
+                &mut self.headers,
+                |all| {
+                    checked(libc::recvmmsg(
+                        raw,
+                        all.as_mut_ptr(),
+                        slots as _,
+                        RECEIVE_FLAGS as _,
+                        ptr::null_mut(),
+                    ))
+                },
+                |all| one_by_one(all, |header| libc::recvmsg(raw, header, RECEIVE_FLAGS)),
+            )?
+        };
+        for (index, (envelope, header)) in self.envelopes.iter_mut().zip(&self.headers[..count]).enumerate() {
+            let (sender, control) = envelope.open(&header.msg_hdr);
+            let (start, length) = (first + index * slot, header.msg_len as usize);
+            let segment = control.find::<c_int>(UDP_GRO).map_or(length, |size| size.max(1) as usize);
+            if let Some(route) = endpoint.route_of(&sender, system::find_local(control)) {
+                inbox.commit(route, start..start + length, segment);
+            }
+        }
+        Ok(count)
+    }
+}
+
+impl fmt::Debug for Messages {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Messages").finish_non_exhaustive()
+    }
+}
+
+impl Parcel {
+    fn new(endpoint: &Endpoint, run: Run) -> Self {
+        let mut control = Control::EMPTY;
+        if let Some(local) = run.route.local {
+            system::push_source(&mut control, local);
+        }
+        // Some drivers reject the message on a single segment.
+        if is_segmented(&run) {
+            control.push(UDP_SEGMENT, run.segment as u16);
+        }
+        let payload =
+            libc::iovec { iov_base: run.bytes.as_ptr().cast_mut().cast(), iov_len: run.bytes.len() };
+        Self { destination: endpoint.destination(run.route.remote), payload, control }
+    }
+
+    /// A header to send with, valid while the parcel does not move.
+    fn header(&mut self) -> libc::msghdr {
+        let address = (self.destination.as_ptr().cast_mut(), self.destination.len());
+        system::message_header(address, &mut self.payload, &mut self.control.bytes[..self.control.length])
+    }
+}
+
+pub fn is_segmented(run: &Run) -> bool {
+    run.bytes.len() > run.segment
+}
+
+fn entry(msg_hdr: libc::msghdr) -> libc::mmsghdr {
+    libc::mmsghdr { msg_hdr, msg_len: 0 }
+}
+
+#[inline]
+fn refill<T>(array: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> io::Result<()> {
+    array.clear();
+    array.try_reserve_exact(items.len())?;
+    array.extend(items);
+    Ok(())
+}
+
+/// Does what the two calls do, with a `call` for each message: an error after the first only ends the count.
+#[cold]
+fn one_by_one(headers: &mut [libc::mmsghdr], call: impl Fn(&mut libc::msghdr) -> isize) -> io::Result<usize> {
+    for (count, header) in headers.iter_mut().enumerate() {
+        match checked(call(&mut header.msg_hdr)) {
+            Ok(length) => header.msg_len = length as _,
+            Err(error) if count == 0 => return Err(error),
+            Err(_) => return Ok(count),
+        }
+    }
+    Ok(headers.len())
+}
