@@ -144,4 +144,18 @@ void rig_fail_sends(uint16_t from, uint16_t to, int error, uint32_t count);
 /* How many sends have been made to fail. */
 uint64_t rig_failed_sends(void);
 
+/* Offload. A firewall's rule on length, or a faulty driver, loses these without an error. */
+
+/* While nonzero, a send that UDP_SEGMENT cuts into several datagrams succeeds and nothing leaves. */
+void rig_lose_segmented(int lose);
+/* While nonzero, datagrams that UDP_GRO would merge into one read are dropped. */
+void rig_lose_merged(int lose);
+
+typedef struct RigOffloadCounters {
+    uint64_t segmented; /* datagrams sent as one of several segments, the lost ones included */
+    uint64_t merged;    /* datagrams merged with another, the dropped ones included */
+} RigOffloadCounters;
+
+RigOffloadCounters rig_offload_counters(void);
+
 #endif

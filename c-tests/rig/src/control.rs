@@ -55,6 +55,13 @@ pub struct RigSocketCounters {
     pub waiting: u64,
 }
 
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct RigOffloadCounters {
+    pub segmented: u64,
+    pub merged: u64,
+}
+
 /// Runs `action` on the network of this thread's world. It should keep no handle: AddressSanitizer's `malloc`
 /// reads the clock, and so the network, unless the rig knows that it is busy.
 pub fn with_network<T>(action: impl FnOnce(&Network) -> T) -> T {
@@ -165,4 +172,19 @@ pub extern "C" fn rig_fail_sends(from: u16, to: u16, errno: c_int, count: u32) {
 #[unsafe(no_mangle)]
 pub extern "C" fn rig_failed_sends() -> u64 {
     world::with(|world| world.failed_sends)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rig_lose_segmented(lose: c_int) {
+    world::with(|world| world.loses_segmented = lose != 0);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rig_lose_merged(lose: c_int) {
+    world::with(|world| world.loses_merged = lose != 0);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rig_offload_counters() -> RigOffloadCounters {
+    world::with(|world| world.offloaded)
 }

@@ -43,6 +43,14 @@ fn take(descriptor: &Descriptor, flags: c_int) -> Option<(Datagram, usize)> {
     Some((datagram, segment))
 }
 
+/// Counts the datagrams of a merged read, and says whether they get in.
+fn merged_arrive(count: usize) -> bool {
+    world::with(|world| {
+        world.offloaded.merged += count as u64;
+        !world.loses_merged
+    })
+}
+
 /// Adds a control message to the `room` bytes at `header.msg_control`, or says that it did not fit.
 ///
 /// # Safety
@@ -85,8 +93,13 @@ unsafe fn receive(fd: c_int, header: &mut msghdr, flags: c_int) -> Result<isize,
             world::with_socket(fd, |socket| socket.arrivals().waiting > 0)
         })?;
     }
-    let (datagram, segment) =
-        world::with_socket(fd, |descriptor| take(descriptor, flags)).ok_or(libc::EAGAIN)?;
+    let (datagram, segment) = loop {
+        let (datagram, segment) =
+            world::with_socket(fd, |descriptor| take(descriptor, flags)).ok_or(libc::EAGAIN)?;
+        if datagram.data.len() == segment || merged_arrive(datagram.data.len().div_ceil(segment)) {
+            break (datagram, segment);
+        }
+    };
 
     let mut rest = &datagram.data[..];
     let room = std::mem::take(&mut header.msg_controllen);

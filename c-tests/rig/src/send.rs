@@ -77,13 +77,21 @@ impl Message {
         fail_if_told(&whole)?;
         if segment == 0 || length <= segment {
             send_one(fd, whole);
-        } else {
+        } else if segments_leave(length.div_ceil(segment)) {
             for data in whole.data.chunks(segment) {
                 send_one(fd, Datagram { data: data.to_vec(), ..whole });
             }
         }
         Ok(length as isize)
     }
+}
+
+/// Counts the datagrams of a segmented send, and says whether they get out.
+fn segments_leave(count: usize) -> bool {
+    world::with(|world| {
+        world.offloaded.segmented += count as u64;
+        !world.loses_segmented
+    })
 }
 
 fn fail_if_told(datagram: &Datagram) -> Result<(), Errno> {

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use libc::{c_int, c_void};
 
 use crate::socket::Descriptor;
-use crate::{Errno, RigFilter, RigWaitHook};
+use crate::{Errno, RigFilter, RigOffloadCounters, RigWaitHook};
 
 /// Sends that are to fail. Port 0 matches any.
 pub(crate) struct SendFault {
@@ -48,6 +48,9 @@ pub(crate) struct World {
     pub interruptions: u32,
     pub send_faults: Vec<SendFault>,
     pub failed_sends: u64,
+    pub loses_segmented: bool,
+    pub loses_merged: bool,
+    pub offloaded: RigOffloadCounters,
 }
 
 impl World {
@@ -67,6 +70,9 @@ impl World {
             interruptions: 0,
             send_faults: Vec::new(),
             failed_sends: 0,
+            loses_segmented: false,
+            loses_merged: false,
+            offloaded: RigOffloadCounters::default(),
         }
     }
 }

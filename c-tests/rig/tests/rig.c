@@ -153,6 +153,23 @@ static void select_waits_for_a_slow_link(void) {
     close(fd);
 }
 
+static void offload_vanishes_as_told(void) {
+    const int segment = 100, on = 1;
+    int sender = open_socket(INADDR_ANY), receiver = open_socket(INADDR_ANY);
+    assert(setsockopt(sender, SOL_UDP, UDP_SEGMENT, &segment, sizeof segment) == 0);
+    assert(setsockopt(receiver, SOL_UDP, UDP_GRO, &on, sizeof on) == 0);
+    for (int merged = 0; merged <= 1; merged++) {
+        rig_lose_segmented(!merged);
+        rig_lose_merged(merged);
+        assert(send_bytes(sender, receiver, 250) == 250 && send_bytes(sender, receiver, 70) == 70);
+        assert(recv(receiver, payload, sizeof payload, MSG_DONTWAIT) == 70);
+        assert(rig_socket_counters(receiver).waiting == 0);
+    }
+    assert(rig_offload_counters().segmented == 6 && rig_offload_counters().merged == 3);
+    close(sender);
+    close(receiver);
+}
+
 static void service(void *host) {
     ENetEvent event;
     assert(enet_host_service(host, &event, 0) >= 0);
@@ -187,6 +204,7 @@ int main(void) {
         a_receive_buffer_overflows,
         clocks_wrap_and_step,
         faults_apply_as_told,
+        offload_vanishes_as_told,
         select_waits_for_a_slow_link,
         a_blocked_host_meets_one_in_the_hook,
         a_stale_socket_cannot_reach_the_real_network,
