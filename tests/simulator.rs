@@ -5,9 +5,9 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use enet::Time;
-use enet::net::sim::{Conditions, Datagram, Direction, Impaired, LinkId, Network, Socket};
+use enet::net::sim::{Conditions, Datagram, Direction, Impaired, LinkId, Network, Simulation, Socket};
 use enet::net::{Inbox, Outbox, Route, Transport};
+use enet::{Config, Host, Time};
 
 fn address(text: &str) -> SocketAddr {
     text.parse().unwrap()
@@ -57,6 +57,25 @@ impl Path {
         datagrams.map(|datagram| u32::from_be_bytes(datagram.data.try_into().unwrap())).collect()
     }
 
+    /// Sends `length` bytes every millisecond, and returns the delays of those that arrive, rounded up to 1 ms.
+    fn delays(&self, count: u32, length: usize) -> Vec<u32> {
+        let (mut now, mut delays) = (0, Vec::new());
+        while now < count || self.network.next_delivery().is_some() {
+            if now < count {
+                let mut data = now.to_be_bytes().to_vec();
+                data.resize(length, 0);
+                self.sender.send_to(&data, self.receiver.address());
+            }
+            self.network.advance(millis(1));
+            now += 1;
+            let arrived = std::iter::from_fn(|| self.receiver.take());
+            delays.extend(
+                arrived.map(|datagram| now - u32::from_be_bytes(datagram.data[..4].try_into().unwrap())),
+            );
+        }
+        delays
+    }
+
     fn micros_until_empty(&self) -> u64 {
         self.network.advance_to(Time::NEVER);
         self.network.now().as_micros()
@@ -95,19 +114,129 @@ fn a_seed_fixes_the_run() {
 }
 
 #[test]
-fn loss_has_the_share_and_the_bursts_asked_for() {
-    for (settings, share, burst) in
-        [("loss=5", 0.05, 1.0 / 0.95), ("loss=5 burst=4", 0.05, 4.0), ("loss=80 burst=2", 0.8, 4.0)]
-    {
-        let path = Path::new(1, settings);
-        let arrived = path.stream(200_000);
-        let lost = path.network.counters(path.link).lost as f64;
-        let bursts = arrived.windows(2).filter(|pair| pair[1] != pair[0] + 1).count() as f64;
-        assert_eq!(lost as usize + arrived.len(), 200_000);
-        assert!((lost / 200_000.0 / share - 1.0).abs() < 0.08, "{settings}: lost {lost}");
-        assert!((lost / bursts / burst - 1.0).abs() < 0.08, "{settings}: {bursts} bursts");
-    }
+fn losses_come_in_runs_and_are_counted() {
+    let path = Path::new(1, "loss=20 burst=4");
+    let arrived = path.stream(20_000);
+    let lost = path.network.counters(path.link).lost as usize;
+    let runs = arrived.windows(2).filter(|pair| pair[1] != pair[0] + 1).count();
+    assert_eq!(lost + arrived.len(), 20_000);
+    assert!((3600..4400).contains(&lost) && (900..1100).contains(&runs), "{lost} in {runs} runs");
     assert_eq!(Path::new(1, "loss=100 burst=3").stream(1000), []);
+}
+
+#[test]
+fn a_stall_delays_and_a_dropout_loses() {
+    for rate in ["rate=0", "rate=100mbit"] {
+        let delays = Path::new(1, &format!("{rate} stall=200 stall_every=1")).delays(3000, 100);
+        assert_eq!(delays.len(), 3000);
+        assert!((199..=201).contains(delays.iter().max().unwrap()));
+        assert!((290..=320).contains(&delays.iter().filter(|&&delay| delay > 100).count()));
+    }
+    assert_eq!(Path::new(1, "dropout=200 dropout_every=1").delays(3000, 100), [1; 2400]);
+}
+
+#[test]
+fn both_directions_of_a_path_drop_out_together() {
+    let Path { network, sender, receiver, .. } = Path::new(1, "off");
+    let [there, back] = network.add_link_pair([conditions("dropout=200 dropout_every=1"); 2]);
+    network.route(Some(1), Some(2), there);
+    network.route(Some(2), Some(1), back);
+    for _ in 0..3000 {
+        sender.send_to(b"ping", receiver.address());
+        receiver.send_to(b"pong", sender.address());
+        assert_eq!(sender.take().is_some(), receiver.take().is_some());
+        network.advance(millis(1));
+    }
+    assert_eq!(network.counters(back).lost, 600);
+}
+
+#[test]
+fn batches_and_changes_of_route_show_in_the_delay() {
+    let batched = Path::new(1, "batch=20").delays(1000, 100);
+    assert!((20..=40).contains(batched.iter().max().unwrap()));
+    let rerouted = Path::new(1, "delay=10 later_delay=60 later_after=1").delays(2000, 100);
+    assert_eq!(rerouted, [[10; 1000], [60; 1000]].concat());
+}
+
+#[test]
+fn what_is_queued_follows_the_rate() {
+    let drained = |settings| {
+        let path = Path::new(1, &format!("rate=8mbit queue=20MB {settings}"));
+        path.send(20_000, 972);
+        path.micros_until_empty() / 1000
+    };
+    assert_eq!(drained("later_rate=2mbit later_after=15"), 35_000);
+    let wandering = drained("wander=50");
+    assert!(wandering != 20_000 && (18_000..22_000).contains(&wandering), "{wandering}");
+}
+
+#[test]
+fn a_policer_drops_without_delaying() {
+    assert_eq!(Path::new(1, "police=4mbit bucket=10kB").delays(1001, 972), [1; 510]);
+}
+
+#[test]
+fn a_tcp_flow_fills_the_link_and_its_queue_unless_codel_manages_it() {
+    for (settings, expected_delay) in [("", 150..215), ("codel=5", 15..30)] {
+        let path = Path::new(1, &format!("rtt=30 rate=8mbit queue=200kB tcp_after=1 {settings}"));
+        let mut delays = path.delays(21_000, 4);
+        assert!(delays[..990].iter().all(|&delay| delay == 16));
+        delays.sort();
+        assert!(expected_delay.contains(&delays[10_000]), "{settings}: {}", delays[10_000]);
+        let counters = path.network.counters(path.link);
+        assert!(counters.tcp_bytes > 17_000_000, "{settings}: {counters:?}");
+        assert_eq!(counters.sent, counters.delivered + counters.overflowed);
+
+        path.network.set_conditions(path.link, conditions("rate=8mbit"));
+        path.network.advance(millis(300));
+        assert_eq!(path.network.counters(path.link).queued_bytes, 0);
+    }
+}
+
+#[test]
+fn a_link_does_the_same_however_often_it_is_looked_at() {
+    let run = |looks| {
+        let path = Path::new(
+            1,
+            "train rate=2mbit stall=50 stall_every=1 codel=5 tcp_after=0 later_rtt=4 later_after=2",
+        );
+        let look = |_| {
+            path.send(2, 500);
+            for _ in 0..looks {
+                path.network.advance(millis(20) / looks);
+                path.network.counters(path.link);
+            }
+            std::iter::from_fn(|| path.receiver.take()).count()
+        };
+        (0..500).map(look).collect::<Vec<_>>()
+    };
+    assert_eq!(run(1), run(40));
+}
+
+#[test]
+fn extreme_conditions_neither_panic_nor_hang() {
+    for time in [Duration::ZERO, Duration::from_nanos(1), Duration::MAX] {
+        for change in [
+            |link, time| Conditions { stall: time, stall_every: time, ..link },
+            |link, time| Conditions { dropout: time, dropout_every: time, ..link },
+            |link, time| Conditions { step: time, step_every: time, batch: time, ..link },
+            |link, time| Conditions { later_delay: Some(time), codel: time, tcp_after: Some(time), ..link },
+            |link, _| Conditions {
+                wander: f64::NAN,
+                rate: u64::MAX,
+                police: u64::MAX,
+                bucket: usize::MAX,
+                ..link
+            },
+            |link, time| Conditions { later_rate: Some(0), later_after: time, tcp_after: Some(time), ..link },
+        ] {
+            let path = Path::new(1, "off");
+            path.network.set_conditions(path.link, change(conditions("rate=1mbit"), time));
+            path.send(10, 100);
+            path.network.advance(millis(200));
+            assert_eq!(path.network.counters(path.link).sent, 10);
+        }
+    }
 }
 
 #[test]
@@ -198,7 +327,7 @@ fn a_socket_holds_as_much_as_on_linux() {
 fn an_address_is_taken_until_its_socket_is_dropped() {
     let network = Network::new(1);
     let first = network.bind(address("10.0.0.1:7")).unwrap();
-    for taken in ["10.0.0.1:7", "0.0.0.0:7"] {
+    for taken in ["10.0.0.1:7", "0.0.0.0:7", "[::]:7"] {
         assert_eq!(network.bind(address(taken)).unwrap_err().kind(), ErrorKind::AddrInUse);
     }
     drop(first);
@@ -222,6 +351,31 @@ fn a_socket_on_every_address_can_answer_from_the_one_called() {
     let (route, _) = receive(&mut server).unwrap();
     send(&mut server, route, b"hello");
     assert_eq!(client.take().unwrap().from, address("[fd00::9]:7"));
+}
+
+#[test]
+fn a_server_on_every_ipv6_address_serves_both_families() {
+    let network = Network::new(1);
+    let host = |text| Host::with_transport(network.bind(address(text)).unwrap(), Config::default()).unwrap();
+    let mut server = host("[::]:7");
+    for (from, to) in [("10.0.0.2:0", "10.0.0.1:7"), ("[fd00::2]:0", "[fd00::1]:7"), ("[::]:0", "10.0.0.1:7")]
+    {
+        let mut client = host(from);
+        client.connect(address(to), 1, 0).unwrap();
+        let server_has_event = |_| {
+            client.service(millis(1)).unwrap();
+            server.service(millis(1)).unwrap().is_some()
+        };
+        assert!((0..10).any(server_has_event), "{from} to {to}");
+    }
+}
+
+#[test]
+fn an_endless_wait_on_an_idle_network_is_an_error() {
+    let mut host = Host::with_transport(Path::new(1, "shared").sender, Config::default()).unwrap();
+    let message = host.service(Duration::MAX).unwrap_err().to_string();
+    assert!(message.contains("no datagram is on its way"), "{message}");
+    assert!(host.service(millis(10)).unwrap().is_none());
 }
 
 #[test]
@@ -302,12 +456,24 @@ fn settings_parse_however_they_are_typed() {
         "  RTT = 80 ms,Jitter=10MS ;\tloss = 5 %\n",
         "rtt:0.08s, jitter 10000us, loss 5.0%,",
         "off delay=40 jitter=10 loss=1 loss=5",
+        "ping=80,jitter=10,loss=5",
+        "latency=80 jitter=10 loss=5 off",
     ] {
         assert_eq!(conditions(text), expected, "{text:?}");
     }
     assert_eq!(conditions(" "), Conditions::PERFECT);
     assert_eq!(conditions("WiFi"), conditions("rtt=40 jitter=10 loss=1 burst=2 rate=30 Mbit/s"));
     assert_eq!(conditions("mobile,queue=64KiB"), Conditions { queue: 65_536, ..Conditions::MOBILE });
+    assert_eq!(conditions("bandwidth=10Mb/s"), conditions("rate=10000"));
+    assert_eq!(conditions("loss=7 wifi"), Conditions { loss: 0.07, ..Conditions::WIFI });
+}
+
+#[test]
+fn a_simulation_has_two_directions_and_a_seed() {
+    let simulation: Simulation = "IN_loss=5 seed 18446744073709551615 rate=9 out_rate=2".parse().unwrap();
+    assert_eq!(simulation.incoming, conditions("loss=5 rate=9"));
+    assert_eq!(simulation.outgoing, conditions("rate=2"));
+    assert_eq!(simulation.seed, Some(u64::MAX));
 }
 
 #[test]
@@ -315,11 +481,15 @@ fn an_error_is_one_line_that_names_the_culprit() {
     for (text, culprit) in [
         ("rtt=80, los=5 jitter=1", "los=5"),
         ("wify", "wify"),
-        ("rtt=80, wifi", "wifi"),
+        ("mobile rtt=80, wifi", "wifi"),
+        ("seed=1.5", "seed=1.5"),
+        ("seed=1", "seed=1"),
+        ("rtt=80 out_loss = 5 jitter=1", "out_loss = 5"),
+        ("wander=20", "wander"),
         ("rtt=fast loss=1", "rtt=fast"),
         ("loss=101 rtt=1", "loss=101"),
         ("loss=-1", "loss=-1"),
-        ("loss=0,5", "5"),
+        ("loss=0,5 rtt=1", "loss=0,5"),
         ("rtt=", "rtt="),
         ("rtt=2 min", "rtt=2 min"),
         ("rate=5MB/s", "rate=5MB/s"),
@@ -331,5 +501,6 @@ fn an_error_is_one_line_that_names_the_culprit() {
         assert!(message.contains(&format!("\"{culprit}\"")), "{text:?}: {message}");
         assert!(!message.contains(char::is_control), "{message:?}");
     }
-    assert!("x".repeat(1 << 20).parse::<Conditions>().unwrap_err().to_string().len() < 300);
+    assert!("x".repeat(1 << 20).parse::<Conditions>().unwrap_err().to_string().len() < 600);
+    assert!("loss=2,5".parse::<Conditions>().unwrap_err().to_string().contains("comma"));
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 
 use crate::Time;
-use crate::net::sim::{Conditions, Impaired};
+use crate::net::sim::{Impaired, Simulation};
 use crate::net::{Backlog, Inbox, Nudge, Outbox, Setting, Transport, UdpTransport};
 
 /// A UDP socket, impaired if the environment has `ENET_SIMULATE`.
@@ -32,9 +32,12 @@ impl SystemTransport {
         let Setting::Other(setting) = Setting::of("ENET_SIMULATE") else {
             return Ok(Self(Link::Plain(socket)));
         };
-        let conditions: Conditions = setting.parse().map_err(|error| format!("ENET_SIMULATE: {error}"))?;
-        let seed = getrandom::u64().map_err(|error| format!("ENET_SIMULATE: no random seed: {error}"))?;
-        Ok(Self(Link::Impaired(Box::new(Impaired::new(socket, conditions, seed)))))
+        let Simulation { outgoing, incoming, seed } =
+            setting.parse().map_err(|error| format!("ENET_SIMULATE: {error}"))?;
+        let seed = seed
+            .map_or_else(getrandom::u64, Ok)
+            .map_err(|error| format!("ENET_SIMULATE: no random seed: {error}"))?;
+        Ok(Self(Link::Impaired(Box::new(Impaired::asymmetric(socket, outgoing, incoming, seed)))))
     }
 
     /// The socket, for an event loop to wait on or to set options on.

@@ -42,6 +42,7 @@ impl From<&RigConditions> for Conditions {
                 bytes => bytes.try_into().unwrap_or(usize::MAX),
             },
             outage: given.outage != 0,
+            ..Self::PERFECT
         }
     }
 }

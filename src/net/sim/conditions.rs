@@ -1,10 +1,12 @@
-//! The description of a link, and the presets.
+//! The description of a link.
 
 use std::time::Duration;
 
 /// What one direction of a path does to datagrams. The default is [`PERFECT`](Self::PERFECT).
 ///
-/// It parses from the text that `ENET_SIMULATE` takes: a preset, settings, or a preset and then settings.
+/// It parses from the text that `ENET_SIMULATE` takes: settings, a preset, or both. Of a preset whose directions
+/// differ, it takes the incoming one; [`Simulation`](super::Simulation) has both. More fields may come, so end a
+/// literal with `..Conditions::PERFECT` or another preset.
 ///
 /// ```
 /// use enet::net::sim::Conditions;
@@ -35,6 +37,36 @@ pub struct Conditions {
     pub queue: usize,
     /// Whether everything that enters is lost.
     pub outage: bool,
+    /// The rate drifts up and down by as much as this share of it, from 0 to 1.
+    pub wander: f64,
+    /// Datagrams come out in batches, this far apart on average. Zero delivers each by itself.
+    pub batch: Duration,
+    /// The link stands still for this long now and then, while datagrams wait in its queue.
+    pub stall: Duration,
+    /// The mean time from one stall to the next. It counts as at least twice `stall`.
+    pub stall_every: Duration,
+    /// The link loses everything for this long now and then.
+    pub dropout: Duration,
+    /// The mean time from one dropout to the next. It counts as at least twice `dropout`.
+    pub dropout_every: Duration,
+    /// The delay is longer by a random amount up to this, which is drawn anew every `step_every`.
+    pub step: Duration,
+    /// How long each step in the delay lasts.
+    pub step_every: Duration,
+    /// What replaces `delay` once `later_after` has passed.
+    pub later_delay: Option<Duration>,
+    /// What replaces `rate` once `later_after` has passed.
+    pub later_rate: Option<u64>,
+    /// When the later values take over, counted from the making of the link.
+    pub later_after: Duration,
+    /// Bits a second beyond which a policer drops datagrams, without queueing them. Zero is no policer.
+    pub police: u64,
+    /// The largest burst that the policer lets through, in bytes.
+    pub bucket: usize,
+    /// The delay that CoDel (RFC 8289) holds the queue to by dropping; routers use 5 ms. Zero is no CoDel.
+    pub codel: Duration,
+    /// When an endless TCP transfer starts to share the queue, counted from the making of the link.
+    pub tcp_after: Option<Duration>,
 }
 
 impl Conditions {
@@ -50,6 +82,21 @@ impl Conditions {
         rate: 0,
         queue: 256 * 1024,
         outage: false,
+        wander: 0.0,
+        batch: Duration::ZERO,
+        stall: Duration::ZERO,
+        stall_every: Duration::from_secs(5),
+        dropout: Duration::ZERO,
+        dropout_every: Duration::from_secs(10),
+        step: Duration::ZERO,
+        step_every: Duration::from_secs(15),
+        later_delay: None,
+        later_rate: None,
+        later_after: Duration::from_secs(10),
+        police: 0,
+        bucket: 32 * 1024,
+        codel: Duration::ZERO,
+        tcp_after: None,
     };
 
     /// A wired home connection: `rtt=30 jitter=1 loss=0.1 rate=50mbit`.
@@ -77,4 +124,25 @@ impl Default for Conditions {
     fn default() -> Self {
         Self::PERFECT
     }
+}
+
+/// All that the text of `ENET_SIMULATE` can say: both directions of a path, as one host sees them, and a seed.
+///
+/// ```
+/// use enet::net::sim::Simulation;
+///
+/// let simulation: Simulation = "broadband out_rate=5mbit seed=7".parse()?;
+/// assert_eq!((simulation.incoming.rate, simulation.outgoing.rate), (50_000_000, 5_000_000));
+/// assert_eq!(simulation.seed, Some(7));
+/// # Ok::<(), enet::net::sim::ParseConditionsError>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Simulation {
+    /// From the host.
+    pub outgoing: Conditions,
+    /// To the host.
+    pub incoming: Conditions,
+    /// The value of `seed=`, if it was given.
+    pub seed: Option<u64>,
 }

@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use fastrand::Rng;
 
-use super::link::{Cargo, Link};
+use super::link::{Link, Payload};
 use super::socket::RECEIVE_BATCH;
 use super::{Conditions, Counters};
 use crate::Time;
@@ -28,7 +28,7 @@ pub enum Direction {
 type Parcel = (Route, Vec<u8>);
 type Filter = Box<dyn FnMut(Direction, Route, &[u8]) -> bool + Send>;
 
-impl Cargo for Parcel {
+impl Payload for Parcel {
     fn length(&self) -> usize {
         self.1.len()
     }
@@ -53,10 +53,14 @@ pub struct Impaired<T: Transport> {
 impl<T: Transport> Impaired<T> {
     /// Applies `conditions` to both directions of `inner`, so that a round trip gains twice the delay.
     pub fn new(inner: T, conditions: Conditions, seed: u64) -> Self {
-        let mut random = Rng::with_seed(seed);
+        Self::asymmetric(inner, conditions, conditions, seed)
+    }
+
+    /// Gives each direction of `inner` conditions of its own.
+    pub fn asymmetric(inner: T, outgoing: Conditions, incoming: Conditions, seed: u64) -> Self {
         Self {
+            links: Link::pair(inner.now(), [outgoing, incoming], &mut Rng::with_seed(seed)),
             inner,
-            links: std::array::from_fn(|_| Link::new(conditions, random.fork())),
             filter: None,
             injected: VecDeque::new(),
             leaving: Outbox::default(),

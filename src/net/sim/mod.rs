@@ -22,18 +22,35 @@
 
 #![forbid(unsafe_code)]
 
+mod batch;
+mod change;
+mod codel;
 mod conditions;
 mod impaired;
 mod link;
+mod loss;
 mod network;
 mod parse;
+mod pause;
+mod policer;
+mod queue;
+mod schedule;
+mod settings;
 mod socket;
+mod tcp;
+mod units;
+mod wander;
 mod world;
 
-pub use conditions::Conditions;
+pub use conditions::{Conditions, Simulation};
 pub use impaired::{Direction, Impaired};
 pub use link::Counters;
 pub use network::Network;
 pub use parse::ParseConditionsError;
 pub use socket::Socket;
 pub use world::{Datagram, LinkId, SocketCounters};
+
+/// Runs the guide's code as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/simulator.md")]
+struct Guide;

@@ -39,7 +39,8 @@ impl Network {
     }
 
     /// Opens a socket. Port 0 picks a free port. A socket on the unspecified address gets what is sent to
-    /// its port at any address; one sent to 255.255.255.255 reaches every IPv4 socket on its port.
+    /// its port at any address, and `[::]` gets IPv4 too. What is sent to 255.255.255.255 reaches every socket
+    /// on its port that takes IPv4.
     ///
     /// # Errors
     ///
@@ -73,6 +74,11 @@ impl Network {
     /// Makes a link, for [`route`](Self::route) or [`chain`](Self::chain).
     pub fn add_link(&self, conditions: Conditions) -> LinkId {
         self.world().add_link(conditions)
+    }
+
+    /// Makes the two directions of one path. Their stalls, dropouts, steps and wandering happen together.
+    pub fn add_link_pair(&self, conditions: [Conditions; 2]) -> [LinkId; 2] {
+        self.world().add_link_pair(conditions)
     }
 
     /// Leads datagrams from port `from` to port `to` over `link`; `None` is any port. An exact pair wins

@@ -3,79 +3,13 @@
 use std::error::Error;
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
 
-use super::Conditions;
+use super::settings::{Apply, PRESETS, SETTINGS, lacking_a_rate};
+use super::units::Quantity;
+use super::{Conditions, Direction, Simulation};
 
-const PRESETS: [(&str, Conditions); 5] = [
-    ("off", Conditions::PERFECT),
-    ("broadband", Conditions::BROADBAND),
-    ("wifi", Conditions::WIFI),
-    ("mobile", Conditions::MOBILE),
-    ("satellite", Conditions::SATELLITE),
-];
-
-/// A kind of value. Each unit comes with its size; the empty one is the default.
-struct Quantity {
-    units: &'static [(&'static [&'static str], f64)],
-    least: f64,
-    most: f64,
-    expected: &'static str,
-}
-
-const MICROSECONDS: Quantity = Quantity {
-    units: &[(&["", "ms", "msec"], 1e3), (&["us", "µs"], 1.0), (&["s", "sec"], 1e6)],
-    least: 0.0,
-    most: 60e6,
-    expected: "a time of at most 60 s, in ms (the default), us or s",
-};
-const PERCENT: Quantity =
-    Quantity { units: &[(&["", "%"], 1.0)], least: 0.0, most: 100.0, expected: "a percentage from 0 to 100" };
-const DATAGRAMS: Quantity =
-    Quantity { units: &[(&[""], 1.0)], least: 1.0, most: 1e6, expected: "from 1 to 1000000 datagrams" };
-// Bytes a second are left out: without case, "MB/s" and "Mb/s" are one word.
-const BITS_A_SECOND: Quantity = Quantity {
-    units: &[
-        (&["bit", "bit/s", "bps"], 1.0),
-        (&["", "k", "kbit", "kbit/s", "kbps"], 1e3),
-        (&["m", "mbit", "mbit/s", "mbps"], 1e6),
-        (&["g", "gbit", "gbit/s", "gbps"], 1e9),
-    ],
-    least: 0.0,
-    most: 1e12,
-    expected: "a rate of at most 1000 gbit, in kbit (the default), bit, mbit or gbit",
-};
-const BYTES: Quantity = Quantity {
-    units: &[
-        (&["", "b", "bytes"], 1.0),
-        (&["k", "kb"], 1e3),
-        (&["kib"], 1024.0),
-        (&["m", "mb"], 1e6),
-        (&["mib"], 1024.0 * 1024.0),
-    ],
-    least: 0.0,
-    most: super::link::MAX_HELD_BYTES as f64,
-    expected: "a size of at most 64 MiB, in bytes (the default), kB, KiB, MB or MiB",
-};
-
-type Apply = fn(&mut Conditions, f64);
-
-const SETTINGS: [(&str, Quantity, Apply); 9] = [
-    ("rtt", MICROSECONDS, |conditions, value| conditions.delay = micros(value / 2.0)),
-    ("delay", MICROSECONDS, |conditions, value| conditions.delay = micros(value)),
-    ("jitter", MICROSECONDS, |conditions, value| conditions.jitter = micros(value)),
-    ("loss", PERCENT, |conditions, value| conditions.loss = value / 100.0),
-    ("burst", DATAGRAMS, |conditions, value| conditions.burst = value),
-    ("duplicate", PERCENT, |conditions, value| conditions.duplicate = value / 100.0),
-    ("reorder", PERCENT, |conditions, value| conditions.reorder = value / 100.0),
-    // Rounding down could turn a very low rate into none at all.
-    ("rate", BITS_A_SECOND, |conditions, value| conditions.rate = value.ceil() as u64),
-    ("queue", BYTES, |conditions, value| conditions.queue = value.round() as usize),
-];
-
-fn micros(value: f64) -> Duration {
-    Duration::from_micros(value.round() as u64)
-}
+/// A setting with one of these before its name holds for one direction only.
+const PREFIXES: [(&str, Direction); 2] = [("in_", Direction::Incoming), ("out_", Direction::Outgoing)];
 
 /// Says, in one line, which part of the text was not understood and what was expected there.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,64 +37,165 @@ impl fmt::Display for ParseConditionsError {
 
 impl Error for ParseConditionsError {}
 
+/// One part of the text.
+enum Part {
+    /// The settings that it stands for.
+    Preset(&'static str),
+    Seed(u64),
+    Setting {
+        only: Option<Direction>,
+        apply: Apply,
+        value: f64,
+    },
+}
+
+impl FromStr for Simulation {
+    type Err = ParseConditionsError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        combine(&split(text)?)
+    }
+}
+
 impl FromStr for Conditions {
     type Err = ParseConditionsError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim_start_matches(is_separator);
-        let (first, after_first) = split_while(text, |letter| !is_separator(letter));
-        let (mut conditions, mut rest) =
-            match PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(first)) {
-                Some((_, preset)) => (*preset, after_first),
-                None => (Self::PERFECT, text),
-            };
-        loop {
-            rest = rest.trim_start_matches(is_separator);
-            if rest.is_empty() {
-                return Ok(conditions);
+        let parts = split(text)?;
+        match parts
+            .iter()
+            .find(|(_, part)| matches!(part, Part::Seed(_) | Part::Setting { only: Some(_), .. }))
+        {
+            Some((words, _)) => {
+                Err(ParseConditionsError::new(words, "", "no seed or direction; a Simulation has those"))
             }
-            rest = apply_setting(&mut conditions, rest)?;
+            None => Ok(combine(&parts)?.incoming),
         }
     }
 }
 
-/// Applies the setting at the start of `text`, and returns what follows it.
-fn apply_setting<'a>(conditions: &mut Conditions, text: &'a str) -> Result<&'a str, ParseConditionsError> {
-    let (name, rest) = split_while(text, char::is_alphabetic);
-    let Some((_, quantity, apply)) = setting_named(name) else {
-        let settings = SETTINGS.map(|(name, ..)| name).join(", ");
-        let presets = PRESETS.map(|(name, _)| name).join(", ");
-        let expected = format!("a setting ({settings}) or, at the start, a preset ({presets})");
-        return Err(ParseConditionsError::new(text, text, expected));
+/// Starts from the preset, wherever it stands, and applies the settings in their order.
+fn combine(parts: &[(&str, Part)]) -> Result<Simulation, ParseConditionsError> {
+    let mut presets = parts.iter().filter(|(_, part)| matches!(part, Part::Preset(_)));
+    let mut simulation = match (presets.next(), presets.next()) {
+        (_, Some((second, _))) => return Err(ParseConditionsError::new(second, "", "only one preset")),
+        (Some((_, Part::Preset(settings))), _) => settings.parse()?,
+        _ => Simulation::default(),
     };
-    let refuse = |rest| ParseConditionsError::new(text, rest, quantity.expected);
+    for (_, part) in parts {
+        match *part {
+            Part::Preset(_) => {}
+            Part::Seed(seed) => simulation.seed = Some(seed),
+            Part::Setting { only, apply, value } => {
+                if only != Some(Direction::Outgoing) {
+                    apply(&mut simulation.incoming, value);
+                }
+                if only != Some(Direction::Incoming) {
+                    apply(&mut simulation.outgoing, value);
+                }
+            }
+        }
+    }
+    match lacking_a_rate(&simulation.incoming).or(lacking_a_rate(&simulation.outgoing)) {
+        Some(name) => Err(ParseConditionsError::new(name, "", "a rate beside it, such as rate=10mbit")),
+        None => Ok(simulation),
+    }
+}
 
+/// Each part of `text`, with its own words.
+fn split(mut text: &str) -> Result<Vec<(&str, Part)>, ParseConditionsError> {
+    let mut parts = Vec::new();
+    loop {
+        text = text.trim_start_matches(is_separator);
+        if text.is_empty() {
+            return Ok(parts);
+        }
+        let (part, rest) = read_part(text)?;
+        parts.push((&text[..text.len() - rest.len()], part));
+        text = rest;
+    }
+}
+
+/// The part at the start of `text`, and what follows it.
+fn read_part(text: &str) -> Result<(Part, &str), ParseConditionsError> {
+    let (word, after_word) = split_word(text);
+    if let Some(settings) = preset_named(word) {
+        return Ok((Part::Preset(settings), after_word));
+    }
+    let (name, rest) = split_name(text);
     let rest = rest.trim_start();
     let rest = rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start();
+    if name.eq_ignore_ascii_case("seed") {
+        let (digits, after) = split_word(rest);
+        let seed =
+            digits.parse().map_err(|_| ParseConditionsError::new(text, rest, "a whole number from 0 up"))?;
+        return Ok((Part::Seed(seed), after));
+    }
+    let Some((only, quantity, apply)) = setting_named(name) else {
+        let settings: Vec<_> = SETTINGS.iter().map(|(names, ..)| names[0]).collect();
+        let presets: Vec<_> = PRESETS.iter().map(|(name, _)| *name).collect();
+        let expected =
+            format!("a setting ({}, seed) or a preset ({})", settings.join(", "), presets.join(", "));
+        return Err(ParseConditionsError::new(text, text, expected));
+    };
+    let (value, after) = read_value(text, rest, quantity)?;
+    Ok((Part::Setting { only, apply, value }, after))
+}
+
+/// The number and unit at the start of `rest`, and what follows them. An error quotes from the start of `text`.
+fn read_value<'a>(
+    text: &str,
+    rest: &'a str,
+    quantity: &Quantity,
+) -> Result<(f64, &'a str), ParseConditionsError> {
+    let refuse = |rest| ParseConditionsError::new(text, rest, quantity.expected);
     let (number, after_number) = split_while(rest, |letter| letter.is_ascii_digit() || letter == '.');
+    if let Some(after_comma) = after_number.strip_prefix(',')
+        && after_comma.starts_with(|letter: char| letter.is_ascii_digit())
+    {
+        return Err(ParseConditionsError::new(
+            text,
+            after_comma,
+            "a number without a comma, such as 2.5 or 1000",
+        ));
+    }
     let number: f64 = number.parse().map_err(|_| refuse(rest))?;
 
     let at_unit = after_number.trim_start();
-    let (word, after_word) = split_while(at_unit, |letter| !is_separator(letter));
+    let (word, after_word) = split_word(at_unit);
     // A misspelt setting after a space should be blamed as such, and not as a unit.
-    let is_next_setting = at_unit.len() < after_number.len()
-        && (word.contains(['=', ':']) || setting_named(split_while(word, char::is_alphabetic).0).is_some());
-    let (unit, after) = if is_next_setting { ("", after_number) } else { (word, after_word) };
-    let last_word = if unit.is_empty() { rest } else { at_unit };
-    let (_, size) = (quantity.units.iter())
-        .find(|(names, _)| names.iter().any(|name| name.eq_ignore_ascii_case(unit)))
-        .ok_or_else(|| refuse(last_word))?;
-
-    let value = number * size;
-    if !(quantity.least..=quantity.most).contains(&value) {
-        return Err(refuse(last_word));
-    }
-    apply(conditions, value);
-    Ok(after)
+    let is_next_part =
+        at_unit.len() < after_number.len() && (word.contains(['=', ':']) || starts_a_part(word));
+    let (unit, after) = if is_next_part { ("", after_number) } else { (word, after_word) };
+    let value =
+        quantity.value(number, unit).ok_or_else(|| refuse(if unit.is_empty() { rest } else { at_unit }))?;
+    Ok((value, after))
 }
 
-fn setting_named(word: &str) -> Option<&'static (&'static str, Quantity, Apply)> {
-    SETTINGS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(word))
+fn starts_a_part(word: &str) -> bool {
+    let (name, _) = split_name(word);
+    preset_named(word).is_some() || setting_named(name).is_some() || name.eq_ignore_ascii_case("seed")
+}
+
+fn preset_named(word: &str) -> Option<&'static str> {
+    PRESETS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, settings)| *settings)
+}
+
+fn setting_named(name: &str) -> Option<(Option<Direction>, &'static Quantity, Apply)> {
+    let name = name.to_ascii_lowercase();
+    let prefixed =
+        PREFIXES.iter().find_map(|(prefix, direction)| Some((Some(*direction), name.strip_prefix(prefix)?)));
+    let (only, name) = prefixed.unwrap_or((None, &name));
+    let (_, quantity, apply) = SETTINGS.iter().find(|(names, ..)| names.contains(&name))?;
+    Some((only, quantity, *apply))
+}
+
+fn split_word(text: &str) -> (&str, &str) {
+    split_while(text, |letter| !is_separator(letter))
+}
+
+fn split_name(text: &str) -> (&str, &str) {
+    split_while(text, |letter| letter.is_alphabetic() || letter == '_')
 }
 
 fn is_separator(letter: char) -> bool {

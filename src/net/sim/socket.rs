@@ -11,11 +11,14 @@ use crate::net::{Backlog, Inbox, Nudge, Outbox, Route, Transport};
 
 /// How many datagrams one [`Transport::receive`] hands over.
 pub(super) const RECEIVE_BATCH: usize = 64;
+const ENDLESS_WAIT: &str = "a wait without a timeout on a simulated network would never end: \
+    no datagram is on its way, and no other host runs during a wait";
 
 /// A [`Transport`] on a [`Network`], from [`Network::bind`]. Dropping it frees its address.
 ///
 /// Like an ENet socket on Linux, it holds about 200 full datagrams or 500 tiny ones, and drops the rest.
-/// Waiting on it moves the network's clock, and no other host runs meanwhile.
+/// Waiting on it moves the network's clock, and no other host runs meanwhile. A wait without a deadline therefore
+/// fails, with [`Deadlock`](io::ErrorKind::Deadlock), once nothing is on its way.
 #[derive(Debug)]
 pub struct Socket {
     network: Network,
@@ -41,9 +44,13 @@ impl Socket {
     /// The datagram that sending `data` along `route` makes. A socket on the unspecified address sends from
     /// the route's local address, or else from the loopback address.
     pub fn datagram(&self, route: Route, data: Vec<u8>) -> Datagram {
-        let from = route.local.filter(|_| self.address.ip().is_unspecified()).unwrap_or(self.address.ip());
-        let from = SocketAddr::new(or_loopback(from), self.address.port());
-        Datagram { from, to: SocketAddr::new(or_loopback(route.remote.ip()), route.remote.port()), data }
+        let to = route.remote.ip().to_canonical();
+        let to = if to.is_unspecified() { loopback_like(to) } else { to };
+        let from = match self.address.ip() {
+            any if any.is_unspecified() => route.local.unwrap_or(loopback_like(to)),
+            bound => bound,
+        };
+        Datagram { from: (from, self.address.port()).into(), to: (to, route.remote.port()).into(), data }
     }
 
     /// The route that `datagram` came by, and that an answer takes.
@@ -104,6 +111,9 @@ impl Transport for Socket {
         if !self.nudged.swap(false, Ordering::AcqRel) {
             let mut world = self.network.world();
             while world.buffer(self.address).counters.waiting == 0 && world.step(deadline) {}
+            if deadline == Time::NEVER && world.buffer(self.address).counters.waiting == 0 {
+                return Err(io::Error::new(io::ErrorKind::Deadlock, ENDLESS_WAIT));
+            }
         }
         Ok(())
     }
@@ -127,10 +137,7 @@ impl Drop for Socket {
     }
 }
 
-fn or_loopback(ip: IpAddr) -> IpAddr {
-    match ip {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-        specified => specified,
-    }
+/// The loopback address of the same family.
+fn loopback_like(ip: IpAddr) -> IpAddr {
+    if ip.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() }
 }

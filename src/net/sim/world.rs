@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
 use super::Conditions;
-use super::link::{Cargo, Link};
+use super::link::{Link, Payload};
 use crate::Time;
 
 /// Linux's default range.
@@ -27,7 +27,7 @@ pub struct Datagram {
     pub data: Vec<u8>,
 }
 
-impl Cargo for Datagram {
+impl Payload for Datagram {
     fn length(&self) -> usize {
         self.data.len()
     }
@@ -120,7 +120,16 @@ impl World {
     }
 
     pub(super) fn add_link(&mut self, conditions: Conditions) -> LinkId {
-        self.hops.push(Hop { link: Link::new(conditions, self.random.fork()), next: None });
+        let link = Link::new(self.now, conditions, self.random.fork());
+        self.add_hop(link)
+    }
+
+    pub(super) fn add_link_pair(&mut self, conditions: [Conditions; 2]) -> [LinkId; 2] {
+        Link::pair(self.now, conditions, &mut self.random).map(|link| self.add_hop(link))
+    }
+
+    fn add_hop(&mut self, link: Link<Datagram>) -> LinkId {
+        self.hops.push(Hop { link, next: None });
         LinkId(self.hops.len() - 1)
     }
 
@@ -198,7 +207,9 @@ impl World {
         let mut sockets = self.ports.get_mut(&datagram.to.port()).into_iter().flatten();
         let to = datagram.to.ip();
         if to == Ipv4Addr::BROADCAST {
-            sockets.filter(|(ip, _)| ip.is_ipv4()).for_each(|(_, buffer)| buffer.push(datagram.clone()));
+            sockets
+                .filter(|(ip, _)| ip.is_ipv4() || ip.is_unspecified())
+                .for_each(|(_, buffer)| buffer.push(datagram.clone()));
         } else if let Some((_, buffer)) = sockets.find(|(ip, _)| accepts(*ip, to)) {
             buffer.push(datagram);
         }
@@ -222,7 +233,9 @@ impl World {
     }
 }
 
-/// Whether a socket bound to `bound` gets what is sent to `destination`.
+/// Whether a socket bound to `bound` gets what is sent to `destination`. `[::]` takes IPv4 too, as a host's real socket does.
 fn accepts(bound: IpAddr, destination: IpAddr) -> bool {
-    bound == destination || (bound.is_unspecified() && bound.is_ipv4() == destination.is_ipv4())
+    bound == destination
+        || bound == Ipv6Addr::UNSPECIFIED
+        || (bound == Ipv4Addr::UNSPECIFIED && destination.is_ipv4())
 }
