@@ -20,7 +20,7 @@ endif()
 
 if(BUILD_SHARED_LIBS)
   add_library(enet SHARED IMPORTED GLOBAL)
-  list(APPEND build --crate-type cdylib -- --cfg enet_shared_only)
+  list(APPEND build --crate-type cdylib)
   if(WIN32)
     set(library "${built}/enet.dll")
     set(import_library "${built}/${CMAKE_IMPORT_LIBRARY_PREFIX}enet.dll${CMAKE_STATIC_LIBRARY_SUFFIX}")

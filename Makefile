@@ -7,11 +7,10 @@ export CARGO DESTDIR PREFIX LIBDIR INCLUDEDIR
 
 .PHONY: library rig demo test bench bench-link lint header install uninstall
 
-# Naming the crate types leaves out `rlib`, whose presence turns LTO off. For the flag, see src/capi/no_backtrace.rs.
+# Naming the crate types leaves out `rlib`, whose presence turns LTO off.
 # The stamp lets `make && sudo make install` work when root has no cargo.
 library $(OUT)/lto.stamp: Cargo.toml build.rs $(shell find src -name '*.rs') $(wildcard $(OUT)/libenet.a)
-	$(CARGO) rustc --release --lib --crate-type cdylib -- --cfg enet_shared_only
-	$(CARGO) rustc --release --lib --crate-type staticlib
+	$(CARGO) rustc --release --lib --crate-type cdylib,staticlib
 	@ln -sf libenet.so $(OUT)/libenet.so.7 && touch $(OUT)/lto.stamp
 
 demo: library

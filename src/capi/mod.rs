@@ -15,8 +15,6 @@ mod library;
 mod list;
 mod marker;
 mod memory;
-#[cfg(all(enet_shared_only, target_os = "linux"))]
-mod no_backtrace;
 mod packet;
 mod peer;
 mod pool;

@@ -77,7 +77,7 @@ impl Sent {
 ///
 /// # Safety
 /// No reference to a host's state is alive, since the packet's callback may call the library.
-#[inline(always)]
+#[inline]
 pub unsafe fn let_go(Released { packet: Sent { packet, .. }, sent }: Released<Sent>) {
     let packet = packet.as_ptr();
     // SAFETY: our reference has kept the packet alive, and with none left it is ours to destroy.
@@ -110,7 +110,7 @@ impl Incoming for Received {
         Some(packet)
     }
 
-    #[inline(always)]
+    #[inline]
     fn blank(length: usize, delivery: Delivery) -> Option<Self> {
         let flags = match delivery {
             Delivery::Reliable => RELIABLE,
@@ -143,7 +143,7 @@ impl Drop for Received {
 }
 
 /// A packet with `length` unwritten bytes, or with no data if the flags leave that to the program.
-#[inline(always)]
+#[inline]
 fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
     let owned = if flags & NO_ALLOCATE == 0 { length } else { 0 };
     let packet = pool::take(owned).or_else(|| allocate_blocks(owned))?;

@@ -24,7 +24,7 @@ pub enum Kind {
 
 impl Kind {
     /// The kind of the command whose first byte is `first`.
-    #[inline(always)]
+    #[inline]
     pub fn of(first: u8) -> Option<Self> {
         Some(match first & 0x0F {
             1 => Self::Acknowledge,
@@ -44,7 +44,7 @@ impl Kind {
     }
 
     /// The command's length without its payload.
-    #[inline(always)]
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::Ping => 4,
@@ -88,14 +88,14 @@ pub enum Body<'a> {
 
 impl Command<'static> {
     /// The acknowledgement of command `sequence` on `channel`, which came in a datagram with `stamp`.
-    #[inline(always)]
+    #[inline]
     pub fn acknowledgement(channel: u8, sequence: Sequence, stamp: Stamp) -> Self {
         Self { channel, sequence, wants_ack: false, body: Body::Acknowledge { sequence, stamp } }
     }
 }
 
 impl Body<'_> {
-    #[inline(always)]
+    #[inline]
     pub fn kind(&self) -> Kind {
         match self {
             Self::Acknowledge { .. } => Kind::Acknowledge,

@@ -46,7 +46,7 @@ impl<'a> Commands<'a> {
     }
 
     /// The next command's channel, number and echo, if it is an acknowledgement. They come in long runs.
-    #[inline(always)]
+    #[inline]
     pub fn acknowledgement(&mut self) -> Option<(u8, Sequence, Stamp)> {
         let (&[first, channel, _, _, ref sequence @ .., high, low], rest) =
             self.0.split_first_chunk::<8>()?;
@@ -57,19 +57,19 @@ impl<'a> Commands<'a> {
         Some((channel, Sequence(u16::from_be_bytes(*sequence)), Stamp(u16::from_be_bytes([high, low]))))
     }
 
-    #[inline(always)]
+    #[inline]
     fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         let (bytes, rest) = self.0.split_first_chunk()?;
         self.0 = rest;
         Some(*bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_be_bytes)
     }
 
-    #[inline(always)]
+    #[inline]
     fn u32(&mut self) -> Option<u32> {
         self.array().map(u32::from_be_bytes)
     }
@@ -93,7 +93,7 @@ impl<'a> Commands<'a> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     fn bandwidth(&mut self) -> Option<Bandwidth> {
         Some(Bandwidth { incoming: self.u32()?, outgoing: self.u32()? })
     }

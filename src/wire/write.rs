@@ -90,7 +90,7 @@ impl<'a> Writer<'a> {
 struct Fields<'a>(&'a mut [u8]);
 
 impl Fields<'_> {
-    #[inline(always)]
+    #[inline]
     fn bytes<const N: usize>(&mut self, bytes: [u8; N]) -> &mut Self {
         let (field, rest) = std::mem::take(&mut self.0).split_at_mut(N);
         field.copy_from_slice(&bytes);
@@ -98,12 +98,12 @@ impl Fields<'_> {
         self
     }
 
-    #[inline(always)]
+    #[inline]
     fn u16(&mut self, value: u16) -> &mut Self {
         self.bytes(value.to_be_bytes())
     }
 
-    #[inline(always)]
+    #[inline]
     fn u32(&mut self, value: u32) -> &mut Self {
         self.bytes(value.to_be_bytes())
     }

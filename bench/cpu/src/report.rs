@@ -13,7 +13,8 @@ use crate::subject::Subject;
 
 /// What counts as flat: room for the larger case to fall out of the processor's caches.
 const FLAT: f64 = 1.5;
-const LARGEST_LIBRARY: u64 = 500_000;
+/// In bytes. It is there to catch a heavy dependency: over a third of the file is Rust's standard library.
+const LARGEST_LIBRARY: u64 = 800_000;
 const C_RUNTIME: [&str; 7] = ["libc.", "libm.", "libdl.", "libpthread.", "librt.", "libgcc_s.", "ld-linux"];
 
 pub struct Report<'a> {

@@ -5,7 +5,7 @@
 
 use std::hint::select_unpredictable;
 
-use wide::{CmpGt, i16x8};
+use wide::i16x8;
 
 use super::interval::Share;
 use super::lanes::{halved_weights, lanes_up, running_sums};
@@ -29,7 +29,7 @@ const UNUSED: i16 = 256;
 const LISTED: i16 = -1;
 /// In `values` of a context with a table, where its favourite is.
 const FAVOURITE: usize = 1;
-const VALUE_LANES: i16x8 = i16x8::new([0, -1, -1, -1, -1, -1, -1, -1]);
+const VALUE_LANES: i16x8 = i16x8::from_array([0, -1, -1, -1, -1, -1, -1, -1]);
 
 /// A decoder tries a value before it searches only if the value weighs this much...
 const LIGHTEST_FAVOURITE: u32 = 24;
@@ -55,40 +55,40 @@ impl Context {
     };
 
     /// A context that has seen `value` and nothing else.
-    #[inline(always)]
+    #[inline]
     pub fn of(value: u8) -> Self {
         let mut ends = [ESCAPE_STEP + VALUE_STEP; LANES];
         ends[0] = ESCAPE_STEP;
         // Written as one vector: a processor cannot forward two smaller writes to a vector read.
-        let ceiling = i16x8::new(Self::EMPTY.values);
-        let floor = i16x8::new([LISTED, 0, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED]);
+        let ceiling = i16x8::from_array(Self::EMPTY.values);
+        let floor = i16x8::from_array([LISTED, 0, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED]);
         Self { values: i16x8::splat(value.into()).max(floor).min(ceiling).to_array(), ends }
     }
 
     /// The weight of all values and the escape; zero in an empty context.
-    #[inline(always)]
+    #[inline]
     pub fn total(&self) -> u32 {
         self.ends[LAST].into()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn escape(&self) -> Share {
         Share { start: 0, weight: self.ends[0].into() }
     }
 
     /// The value, if the context has seen exactly one.
-    #[inline(always)]
+    #[inline]
     pub fn only_value(&self) -> Option<u8> {
         (self.values[2] == UNUSED).then_some(self.values[1] as u8)
     }
 
-    #[inline(always)]
+    #[inline]
     fn table(&self) -> Option<usize> {
         usize::try_from(self.values[0]).ok()
     }
 
     /// A value that [`count_at`](Self::count_at) has found lately, if it is heavy enough to bet on.
-    #[inline(always)]
+    #[inline]
     pub fn favourite(&self, tables: &Tables) -> Option<(u8, Share)> {
         let (value, share) = match self.table() {
             Some(index) => {
@@ -100,13 +100,13 @@ impl Context {
         self.is_heavy(share).then_some((value, share))
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_heavy(&self, share: Share) -> bool {
         (share.weight >= LIGHTEST_FAVOURITE) & (share.weight * LONGEST_ODDS > self.total())
     }
 
     /// Counts what [`favourite`](Self::favourite) gave.
-    #[inline(always)]
+    #[inline]
     pub fn count_favourite(&mut self, value: u8, share: Share, tables: &mut Tables) {
         match self.table() {
             Some(index) => self.count_in_table(value, share, &mut tables.pool[index]),
@@ -114,18 +114,18 @@ impl Context {
         };
     }
 
-    #[inline(always)]
+    #[inline]
     fn favourite_lane(&self) -> usize {
         self.values[0].wrapping_neg() as usize % LANES
     }
 
     /// A mask of the lanes from where `value` is, or belongs, onwards.
-    #[inline(always)]
+    #[inline]
     fn lanes_from(&self, value: u8) -> i16x8 {
-        i16x8::new(self.values).cmp_gt(i16x8::splat(i16::from(value) - 1))
+        i16x8::from_array(self.values).simd_gt(i16x8::splat(i16::from(value) - 1))
     }
 
-    #[inline(always)]
+    #[inline]
     fn listed_share(&self, lane: usize) -> Share {
         let start = self.ends[lane.wrapping_sub(1) % LANES];
         Share { start: start.into(), weight: (self.ends[lane] - start).into() }
@@ -167,20 +167,21 @@ impl Context {
                 select_unpredictable(self.is_heavy(share), value.into(), self.values[FAVOURITE]);
             return (value, self.count_in_table(value, share, table));
         }
-        let from_value = self.end_vector().cmp_gt(i16x8::splat(point as i16));
+        let from_value = self.end_vector().simd_gt(i16x8::splat(point as i16));
         let lane = first_lane(from_value);
         let value = self.values[lane] as u8;
-        self.values = VALUE_LANES.blend(i16x8::new(self.values), i16x8::splat(-(lane as i16))).to_array();
+        self.values =
+            VALUE_LANES.select(i16x8::from_array(self.values), i16x8::splat(-(lane as i16))).to_array();
         (value, self.count_listed(lane, from_value))
     }
 
     /// Counts the [`only_value`](Self::only_value) and returns the share that it had before.
-    #[inline(always)]
+    #[inline]
     pub fn count_only(&mut self) -> Share {
         self.count_listed(1, VALUE_LANES)
     }
 
-    #[inline(always)]
+    #[inline]
     fn count_listed(&mut self, lane: usize, from_value: i16x8) -> Share {
         let share = self.listed_share(lane);
         self.set_ends(self.end_vector() + (from_value & i16x8::splat(VALUE_STEP as i16)));
@@ -195,13 +196,13 @@ impl Context {
         self.set_ends(running_sums(halved_weights(self.end_vector(), 0, 0)));
     }
 
-    #[inline(always)]
+    #[inline]
     fn insert(&mut self, value: u8, from_value: i16x8) {
-        let (values, ends) = (i16x8::new(self.values), self.end_vector());
+        let (values, ends) = (i16x8::from_array(self.values), self.end_vector());
         let moved_values = lanes_up::<1>(values).max(i16x8::splat(value.into()));
         self.values = values.min(moved_values).to_array();
         let moved_ends = lanes_up::<1>(ends) + i16x8::splat(VALUE_STEP as i16);
-        self.set_ends(from_value.blend(moved_ends, ends) + i16x8::splat(ESCAPE_STEP as i16));
+        self.set_ends(from_value.select(moved_ends, ends) + i16x8::splat(ESCAPE_STEP as i16));
     }
 
     #[cold]
@@ -216,7 +217,7 @@ impl Context {
     }
 
     /// Returns `share`, a table's, as a part of the whole context.
-    #[inline(always)]
+    #[inline]
     fn count_in_table(&mut self, value: u8, share: Share, table: &mut Table) -> Share {
         let share = share.after(self.escape().weight);
         table.add(value, VALUE_STEP);
@@ -228,12 +229,12 @@ impl Context {
         share
     }
 
-    #[inline(always)]
+    #[inline]
     fn end_vector(&self) -> i16x8 {
-        i16x8::new(self.ends.map(u16::cast_signed))
+        i16x8::from_array(self.ends.map(u16::cast_signed))
     }
 
-    #[inline(always)]
+    #[inline]
     fn set_ends(&mut self, ends: i16x8) {
         self.ends = ends.to_array().map(i16::cast_unsigned);
     }
@@ -257,7 +258,7 @@ impl Tables {
 }
 
 /// The first lane that is set in `mask`, or the escape's if none is.
-#[inline(always)]
+#[inline]
 fn first_lane(mask: i16x8) -> usize {
-    (mask.move_mask() | 1 << LANES).trailing_zeros() as usize % LANES
+    (mask.to_bitmask() | 1 << LANES).trailing_zeros() as usize % LANES
 }

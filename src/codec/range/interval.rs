@@ -20,7 +20,7 @@ pub struct Share {
 
 impl Share {
     /// The same share, with `weight` more in front of it.
-    #[inline(always)]
+    #[inline]
     pub fn after(self, weight: u32) -> Self {
         Self { start: self.start + weight, ..self }
     }
@@ -37,7 +37,7 @@ impl Interval {
     const WHOLE: Self = Self { low: 0, width: u32::MAX };
 
     /// Narrows to `share`, where each unit of weight is `unit` wide. Returns how far `low` rose.
-    #[inline(always)]
+    #[inline]
     fn narrow(&mut self, share: Share, unit: u32) -> u32 {
         let rise = share.start * unit;
         self.low = self.low.wrapping_add(rise);
@@ -45,14 +45,14 @@ impl Interval {
         rise
     }
 
-    #[inline(always)]
+    #[inline]
     fn differing_bits(self) -> u32 {
         self.low ^ self.low.wrapping_add(self.width)
     }
 
     /// Shifts out the leading bytes that both bounds share, all at once because a branch on each
     /// byte cannot be predicted. Returns how many bits left: 0, 8, 16 or 24.
-    #[inline(always)]
+    #[inline]
     fn shift_settled(&mut self) -> u32 {
         // Counted from the other end, because leading zeros are slow to count on some processors.
         let bits = self.differing_bits().swap_bytes().trailing_zeros() & 24;
@@ -61,18 +61,18 @@ impl Interval {
         bits
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_too_narrow(self) -> bool {
         self.width < NARROWEST
     }
 
-    #[inline(always)]
+    #[inline]
     fn needs_shift(self) -> bool {
         self.differing_bits() < FIRST_BYTE || self.is_too_narrow()
     }
 
     /// Shifts one byte out. If it is not settled, the interval's upper part is given up first.
-    #[inline(always)]
+    #[inline]
     fn shift_byte(&mut self) -> u8 {
         if self.differing_bits() >= FIRST_BYTE {
             self.width = self.low.wrapping_neg() % NARROWEST;
@@ -96,7 +96,7 @@ impl<'a> Encoder<'a> {
         Self { interval: Interval::WHOLE, out, length: 0 }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn put(&mut self, share: Share, total: u32) -> Option<()> {
         self.interval.narrow(share, self.interval.width / total);
         if let Some(room) = self.out.get_mut(self.length..self.length + 4) {
@@ -130,7 +130,7 @@ impl<'a> Encoder<'a> {
         Some(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn write(&mut self, byte: u8) -> Option<()> {
         *self.out.get_mut(self.length)? = byte;
         self.length += 1;
@@ -138,12 +138,14 @@ impl<'a> Encoder<'a> {
     }
 
     /// Writes the lower bound, less the trailing zeros that a decoder supplies. Returns the length.
-    #[inline(always)]
+    #[inline]
     pub fn finish(mut self) -> Option<usize> {
         let significant = 4 - self.interval.low.trailing_zeros() as usize / 8;
         for &byte in &self.interval.low.to_be_bytes()[..significant] {
             self.write(byte)?;
         }
+        // `put` may have written this far. Zeros keep a padded result valid, as it is in a buffer that was zeroed.
+        self.out[self.length..].iter_mut().take(4 - significant).for_each(|byte| *byte = 0);
         Some(self.length)
     }
 }
@@ -159,7 +161,7 @@ pub struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(input: &'a [u8]) -> Self {
         let mut input = Input::new(input);
         let offset = input.peek();
@@ -168,30 +170,30 @@ impl<'a> Decoder<'a> {
     }
 
     /// Cuts the interval into `total` units of weight.
-    #[inline(always)]
+    #[inline]
     pub fn divide(&mut self, total: u32) {
         self.unit = self.interval.width / total;
     }
 
     /// Whether the input points into the first `weight` units. Cheaper than [`point`](Self::point).
-    #[inline(always)]
+    #[inline]
     pub fn is_below(&self, weight: u32) -> bool {
         self.offset < weight * self.unit
     }
 
     /// Whether the input points into `share`.
-    #[inline(always)]
+    #[inline]
     pub fn is_within(&self, share: Share) -> bool {
         self.offset.wrapping_sub(share.start * self.unit) < share.weight * self.unit
     }
 
     /// The unit that the input points at. Damaged input can point past the total.
-    #[inline(always)]
+    #[inline]
     pub fn point(&self) -> u32 {
         self.offset / self.unit
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn take(&mut self, share: Share) {
         self.offset -= self.interval.narrow(share, self.unit);
         let bits = self.interval.shift_settled();
@@ -203,7 +205,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// As [`take`](Self::take), but faster for a context's only value.
-    #[inline(always)]
+    #[inline]
     pub fn take_only(&mut self, share: Share) {
         if share.weight <= NEARLY_CERTAIN {
             return self.take(share);
@@ -221,7 +223,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn shift_in(&mut self, bits: u32) {
         let window = u64::from(self.offset) << 32 | u64::from(self.input.peek());
         self.offset = (window << bits >> 32) as u32;
@@ -238,7 +240,7 @@ struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    #[inline(always)]
+    #[inline]
     fn new(bytes: &'a [u8]) -> Self {
         let tail = match *bytes {
             [.., a, b, c, d] => [a, b, c, d],
@@ -251,7 +253,7 @@ impl<'a> Input<'a> {
     }
 
     /// The next four bytes.
-    #[inline(always)]
+    #[inline]
     fn peek(&self) -> u32 {
         if let Some(&[a, b, c, d]) = self.bytes.get(self.position..self.position + 4) {
             return u32::from_be_bytes([a, b, c, d]);

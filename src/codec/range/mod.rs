@@ -36,7 +36,7 @@ impl RangeCoder {
     /// Compresses `parts`, joined together, into `out` and returns the compressed length.
     ///
     /// Returns `None` if there is no input or the result does not fit. Random bytes grow by a few
-    /// percent. What `out` holds beyond the returned length is unspecified.
+    /// percent. Up to four bytes of `out` beyond the returned length may be set to zero.
     pub fn compress<'a>(
         &mut self,
         parts: impl IntoIterator<Item = &'a [u8]>,
@@ -78,5 +78,22 @@ impl RangeCoder {
 impl std::fmt::Debug for RangeCoder {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.debug_struct("RangeCoder").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RangeCoder;
+
+    #[test]
+    fn a_zeroed_buffer_stays_so_beyond_the_result() {
+        let (mut coder, mut random) = (RangeCoder::new(), fastrand::Rng::with_seed(1));
+        for _ in 0..20_000 {
+            // A long run at the end is coded without writing ahead, which leaves the earlier bytes standing.
+            let (start, run) = (random.u64(..).to_le_bytes(), &[7; 100][random.usize(..50)..]);
+            let mut packed = [0; 64];
+            let length = coder.compress([&start[..], run], &mut packed).unwrap();
+            assert_eq!(packed[length..], [0; 64][length..]);
+        }
     }
 }

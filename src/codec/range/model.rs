@@ -67,14 +67,14 @@ pub struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(memory: &'a mut Memory) -> Self {
         let mut model = Self { memory, last: 0, pair: 0 };
         model.restart();
         model
     }
 
-    #[inline(always)]
+    #[inline]
     fn restart(&mut self) {
         self.memory.root = const { Table::uniform(ROOT_FLOOR) };
         self.memory.singles[NOTHING] = Context::EMPTY;
@@ -86,7 +86,7 @@ impl<'a> Model<'a> {
         self.memory.entries_left = MOST_ENTRIES as isize + 3;
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn encode(&mut self, value: u8, encoder: &mut Encoder) -> Option<()> {
         let Memory { singles, pairs, tables, .. } = self.memory;
         if encode_in(&mut pairs[self.pair], value, tables, encoder)? {
@@ -104,7 +104,7 @@ impl<'a> Model<'a> {
         Some(())
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn decode(&mut self, decoder: &mut Decoder) -> Decoded {
         let Memory { root, singles, pairs, tables, .. } = self.memory;
         let (pair, single) = (&mut pairs[self.pair], &mut singles[self.last]);
@@ -143,14 +143,14 @@ impl<'a> Model<'a> {
         Decoded::Byte(value)
     }
 
-    #[inline(always)]
+    #[inline]
     fn follow_known_pair(&mut self, value: u8) {
         self.pair = self.memory.pair_index[self.last][usize::from(value)].into();
         self.last = value.into();
     }
 
     /// Counts `value`, whose `share` of the root was coded, and opens the contexts that it begins.
-    #[inline(always)]
+    #[inline]
     fn follow_new_pair(&mut self, value: u8, share: Share) {
         let Memory { root, singles, pairs, pair_index, .. } = self.memory;
         root.add(value, ROOT_STEP);
@@ -168,7 +168,7 @@ impl<'a> Model<'a> {
         self.charge(2 + isize::from(unseen));
     }
 
-    #[inline(always)]
+    #[inline]
     fn charge(&mut self, entries: isize) {
         self.memory.entries_left -= entries;
         if self.memory.entries_left <= 0 {
@@ -196,7 +196,7 @@ fn encode_in(context: &mut Context, value: u8, tables: &mut Tables, encoder: &mu
 }
 
 /// Whether the next byte is new to `context`. Takes the escape that says so, unless it is empty.
-#[inline(always)]
+#[inline]
 fn escapes(context: &Context, decoder: &mut Decoder) -> bool {
     if context.total() == 0 {
         return true;

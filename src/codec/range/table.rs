@@ -3,7 +3,7 @@
 //! Finding a byte's share takes three loads, changing it four vector additions, and finding the
 //! byte at a point two vector comparisons. None of them branches.
 
-use wide::{CmpGt, i8x16, i16x8, i16x16};
+use wide::{i8x16, i16x8, i16x16};
 
 use super::interval::Share;
 use super::lanes::{halved_weights, running_sums};
@@ -33,13 +33,13 @@ impl Table {
         Self { row_starts, ends: [ends; ROW] }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn share(&self, value: u8) -> Share {
         let (row, column) = place(value);
         self.share_in_row(row, column)
     }
 
-    #[inline(always)]
+    #[inline]
     fn share_in_row(&self, row: usize, column: usize) -> Share {
         let ends = &self.ends[row];
         let before = std::hint::select_unpredictable(column == 0, 0, ends[column.wrapping_sub(1) % ROW]);
@@ -47,13 +47,13 @@ impl Table {
     }
 
     /// The value whose share holds `point`, which must be below the sum of the weights.
-    #[inline(always)]
+    #[inline]
     pub fn find(&self, point: u16) -> (u8, Share) {
         self.find_in_row(self.row_at(point), point)
     }
 
     /// As [`find`](Self::find), for a table in which no value weighs less than one.
-    #[inline(always)]
+    #[inline]
     pub fn find_in_full(&self, point: u16) -> (u8, Share) {
         let row = self.row_at(point);
         // In a short datagram most rows are still all ones, and need no search.
@@ -64,20 +64,20 @@ impl Table {
         self.find_in_row(row, point)
     }
 
-    #[inline(always)]
+    #[inline]
     fn row_at(&self, point: u16) -> usize {
         // Vectors compare signed numbers, and a row's start can pass 32,767.
         let starts = vector(self.row_starts) ^ i16x16::splat(i16::MIN);
         (first_above(starts, point as i16 ^ i16::MIN) + ROW - 1) % ROW
     }
 
-    #[inline(always)]
+    #[inline]
     fn find_in_row(&self, row: usize, point: u16) -> (u8, Share) {
         let column = first_above(vector(self.ends[row]), (point - self.row_starts[row]) as i16) % ROW;
         ((row * ROW + column) as u8, self.share_in_row(row, column))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, value: u8, weight: u16) {
         let (row, column) = place(value);
         add_from(&mut self.row_starts, row + 1, weight);
@@ -91,7 +91,7 @@ impl Table {
         for (start, ends) in self.row_starts.iter_mut().zip(&mut self.ends) {
             *start = sum;
             let [first, second] =
-                [0, ROW / 2].map(|at| i16x8::new(std::array::from_fn(|lane| ends[at + lane] as i16)));
+                [0, ROW / 2].map(|at| i16x8::from_array(std::array::from_fn(|lane| ends[at + lane] as i16)));
             let second = running_sums(halved_weights(second, first.to_array()[7], floor as i16));
             let first = running_sums(halved_weights(first, 0, floor as i16));
             let second = second + i16x8::splat(first.to_array()[7]);
@@ -103,24 +103,24 @@ impl Table {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn place(value: u8) -> (usize, usize) {
     (usize::from(value) / ROW, usize::from(value) % ROW)
 }
 
-#[inline(always)]
+#[inline]
 fn vector(row: Row) -> i16x16 {
-    i16x16::new(row.map(u16::cast_signed))
+    i16x16::from_array(row.map(u16::cast_signed))
 }
 
 /// The first lane that exceeds `limit`, or 16.
-#[inline(always)]
+#[inline]
 fn first_above(lanes: i16x16, limit: i16) -> usize {
-    let above = i8x16::from_i16x16_saturate(lanes.cmp_gt(i16x16::splat(limit))).move_mask();
+    let above = i8x16::from_i16x16_saturate(lanes.simd_gt(i16x16::splat(limit))).to_bitmask();
     (above | 1 << ROW).trailing_zeros() as usize
 }
 
-#[inline(always)]
+#[inline]
 fn add_from(row: &mut Row, first: usize, weight: u16) {
     const MASKS: [[u16; ROW]; 2] = [[0; ROW], [u16::MAX; ROW]];
     let mask: Row = MASKS.as_flattened()[ROW - first..][..ROW].try_into().unwrap_or_default();

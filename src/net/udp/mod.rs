@@ -163,7 +163,7 @@ impl Transport for UdpTransport {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
         #[cfg(target_os = "linux")]
         if let Some(batcher) = &mut self.batcher {

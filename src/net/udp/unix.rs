@@ -1,14 +1,14 @@
 //! What socket2 lacks, on Unix.
 
 use std::ffi::c_int;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::os::fd::IntoRawFd;
 use std::time::Duration;
 use std::{io, mem, ptr};
 
 use socket2::{SockAddr, SockAddrStorage, Socket};
 
-use super::control::{Control, Kind, Plain};
+use super::control::{Control, Kind};
 use super::shortcut::Shortcuts;
 
 pub type Raw = c_int;
@@ -22,20 +22,21 @@ pub const REPORT_LOCAL_V4: Kind = local_v4::KIND;
 pub const REPORT_LOCAL_V6: Kind = (libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO);
 const LOCAL_V6: Kind = (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO);
 
-// SAFETY: sixteen bytes and an integer.
-unsafe impl Plain for libc::in6_pktinfo {}
+/// `in6_pktinfo`: an address, and then an interface's index.
+type LocalV6 = [u8; size_of::<libc::in6_pktinfo>()];
 
 #[cfg(any(target_os = "freebsd", target_os = "dragonfly", target_os = "netbsd", target_os = "openbsd"))]
 mod local_v4 {
     /// `IP_SENDSRCADDR` is another name for it.
     pub const KIND: super::Kind = (libc::IPPROTO_IP, libc::IP_RECVDSTADDR);
-    pub type Message = libc::in_addr;
+    /// `in_addr`.
+    pub type Message = [u8; 4];
 
-    pub fn encode(address: libc::in_addr) -> Message {
+    pub fn encode(address: [u8; 4]) -> Message {
         address
     }
 
-    pub fn decode(message: Message) -> libc::in_addr {
+    pub fn decode(message: Message) -> [u8; 4] {
         message
     }
 }
@@ -48,37 +49,34 @@ mod local_v4 {
 )))]
 mod local_v4 {
     pub const KIND: super::Kind = (libc::IPPROTO_IP, libc::IP_PKTINFO);
-    pub type Message = libc::in_pktinfo;
+    /// `in_pktinfo`: an interface's index, the local address, and the address in the datagram's header.
+    pub type Message = [[u8; 4]; 3];
 
-    pub fn encode(address: libc::in_addr) -> Message {
-        Message { ipi_ifindex: 0, ipi_spec_dst: address, ipi_addr: libc::in_addr { s_addr: 0 } }
+    pub fn encode(address: [u8; 4]) -> Message {
+        [[0; 4], address, [0; 4]]
     }
 
-    pub fn decode(message: Message) -> libc::in_addr {
-        // Linux puts the interface's address in the first, even for a broadcast. macOS leaves it zero.
-        if message.ipi_spec_dst.s_addr != 0 { message.ipi_spec_dst } else { message.ipi_addr }
+    pub fn decode([_, local, destination]: Message) -> [u8; 4] {
+        // Linux gives the interface's address, even for a broadcast. macOS leaves it zero.
+        if local == [0; 4] { destination } else { local }
     }
 }
 
-// SAFETY: nothing but 32-bit integers.
-unsafe impl Plain for local_v4::Message {}
-
 pub fn push_source(control: &mut Control, source: IpAddr) {
     match source {
-        IpAddr::V4(v4) => {
-            control.push(local_v4::KIND, local_v4::encode(libc::in_addr { s_addr: v4.to_bits().to_be() }));
-        }
+        IpAddr::V4(v4) => control.push(local_v4::KIND, local_v4::encode(v4.octets())),
         IpAddr::V6(v6) => {
-            let ipi6_addr = libc::in6_addr { s6_addr: v6.octets() };
-            control.push(LOCAL_V6, libc::in6_pktinfo { ipi6_addr, ipi6_ifindex: 0 });
+            let mut message = LocalV6::default();
+            message[..v6.octets().len()].copy_from_slice(&v6.octets());
+            control.push(LOCAL_V6, message);
         }
     }
 }
 
 pub fn find_local(control: &Control) -> Option<IpAddr> {
     match control.find(local_v4::KIND) {
-        Some(message) => Some(Ipv4Addr::from(local_v4::decode(message).s_addr.to_ne_bytes()).into()),
-        None => control.find(LOCAL_V6).map(|message: libc::in6_pktinfo| message.ipi6_addr.s6_addr.into()),
+        Some(message) => Some(local_v4::decode(message).into()),
+        None => control.find::<[u8; 16]>(LOCAL_V6).map(IpAddr::from),
     }
 }
 

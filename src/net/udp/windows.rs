@@ -1,7 +1,7 @@
 //! What socket2 lacks, on Windows.
 
 use std::ffi::c_int;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::os::windows::io::IntoRawSocket;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use std::{io, ptr};
 use socket2::{SockAddr, Socket};
 use windows_sys::Win32::Networking::WinSock as winsock;
 
-use super::control::{Control, Kind, Plain};
+use super::control::{Control, Kind};
 use super::shortcut::Shortcuts;
 
 pub type Raw = winsock::SOCKET;
@@ -23,31 +23,25 @@ pub const SEND_FLAGS: c_int = 0;
 pub const REPORT_LOCAL_V4: Kind = (winsock::IPPROTO_IP, winsock::IP_PKTINFO);
 pub const REPORT_LOCAL_V6: Kind = (winsock::IPPROTO_IPV6, winsock::IPV6_PKTINFO);
 
-/// `IN_PKTINFO` or `IN6_PKTINFO`, without their unions.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct PacketInfo<const BYTES: usize> {
-    address: [u8; BYTES],
-    interface: u32,
+/// `IN_PKTINFO` and `IN6_PKTINFO` are an address, and then an interface's index, of which zero means any.
+fn packet_info<const SIZE: usize>(address: &[u8]) -> [u8; SIZE] {
+    let mut info = [0; SIZE];
+    info[..address.len()].copy_from_slice(address);
+    info
 }
 
-// SAFETY: four bytes and an integer.
-unsafe impl Plain for PacketInfo<4> {}
-// SAFETY: sixteen bytes and an integer.
-unsafe impl Plain for PacketInfo<16> {}
-
 pub fn push_source(control: &mut Control, source: IpAddr) {
+    const V4_SIZE: usize = size_of::<winsock::IN_PKTINFO>();
+    const V6_SIZE: usize = size_of::<winsock::IN6_PKTINFO>();
     match source {
-        IpAddr::V4(v4) => control.push(REPORT_LOCAL_V4, PacketInfo { address: v4.octets(), interface: 0 }),
-        IpAddr::V6(v6) => control.push(REPORT_LOCAL_V6, PacketInfo { address: v6.octets(), interface: 0 }),
+        IpAddr::V4(v4) => control.push(REPORT_LOCAL_V4, packet_info::<V4_SIZE>(&v4.octets())),
+        IpAddr::V6(v6) => control.push(REPORT_LOCAL_V6, packet_info::<V6_SIZE>(&v6.octets())),
     }
 }
 
 fn find_local(control: &Control) -> Option<IpAddr> {
-    match control.find::<PacketInfo<4>>(REPORT_LOCAL_V4) {
-        Some(info) => Some(Ipv4Addr::from(info.address).into()),
-        None => control.find::<PacketInfo<16>>(REPORT_LOCAL_V6).map(|info| info.address.into()),
-    }
+    let v4 = control.find::<[u8; 4]>(REPORT_LOCAL_V4).map(IpAddr::from);
+    v4.or_else(|| control.find::<[u8; 16]>(REPORT_LOCAL_V6).map(IpAddr::from))
 }
 
 /// The room that a control message with `length` bytes of data takes, as `WSA_CMSG_SPACE` gives it.
