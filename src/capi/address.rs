@@ -47,6 +47,10 @@ fn parse_leniently(text: &str) -> Option<Ipv4Addr> {
 
 /// Asks only about IPv4, since some resolvers never answer about IPv6. The standard library cannot do that.
 fn look_up(name: &CStr) -> Option<Ipv4Addr> {
+    // Stock refuses every IPv6 literal, but glibc would convert one such as `::ffff:192.0.2.1`.
+    if name.to_bytes().contains(&b':') {
+        return None;
+    }
     // SAFETY: `addrinfo` is integers and pointers. The system makes a list that is valid until it is freed, in
     // which each address is of the family asked for.
     unsafe {
