@@ -72,7 +72,7 @@ impl Descriptor {
     }
 
     /// Sends one datagram, with control messages if there are any.
-    #[inline]
+    #[inline(always)]
     pub fn send(&self, datagram: &[u8], destination: &SockAddr, control: &[u8]) -> io::Result<usize> {
         let (socket, buffers) = (self.socket(), [IoSlice::new(datagram)]);
         let message = || MsgHdr::new().with_addr(destination).with_buffers(&buffers);

@@ -37,7 +37,8 @@ impl Shortcut {
     ///
     /// A sandbox can give any error, so a refusal shows only in that the plain call then does better. Mistaking
     /// a passing error for one costs a little speed and nothing else.
-    #[inline]
+    // A return after a system call is mispredicted. One more adds 5% to an idle service call.
+    #[inline(always)]
     pub fn call<A: ?Sized, T>(
         &self,
         argument: &mut A,
