@@ -28,7 +28,7 @@ bench: library
 	ENET_STATIC_LIBRARY=$(abspath $(OUT)/libenet.a) $(CARGO) run --quiet --profile measure --package enet-bench -- $(ARGS)
 
 bench-link: library
-	$(CARGO) run --quiet --profile rig --package enet-link-grid -- $(ARGS)
+	$(CARGO) run --quiet --profile rig --package enet-bench-links -- $(ARGS)
 
 lint:
 	ci/install-packages

@@ -1,7 +1,7 @@
 //! The simulator does to datagrams what its conditions say.
 
 use std::io::ErrorKind;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, UdpSocket};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -446,6 +446,25 @@ fn a_goodbye_outlives_an_impaired_host() {
     assert_eq!(path.receiver.take(), None);
     drop(impaired);
     assert_eq!(path.receiver.take().unwrap().data, b"goodbye");
+}
+
+#[test]
+fn a_seed_in_the_environment_fixes_which_datagrams_are_lost() {
+    let survivors = |settings| {
+        // SAFETY: only Rust's own functions, which take a lock, read the environment in these tests.
+        unsafe { std::env::set_var("ENET_SIMULATE", settings) };
+        let mut host = Host::server(address("127.0.0.1:0"), Config::default()).unwrap();
+        let sockets: Vec<_> = (0..24).map(|_| UdpSocket::bind("127.0.0.1:0").unwrap()).collect();
+        for socket in &sockets {
+            socket.set_read_timeout(Some(millis(5))).unwrap();
+            host.connect(socket.local_addr().unwrap(), 1, 0).unwrap();
+            host.flush().unwrap();
+        }
+        sockets.iter().map(|socket| socket.recv(&mut [0; 1500]).is_ok()).collect::<Vec<_>>()
+    };
+    assert_eq!(survivors("out_loss=50 seed=1"), survivors("out_loss=50 seed=1"));
+    assert_ne!(survivors("out_loss=50 seed=1"), survivors("out_loss=50 seed=2"));
+    assert_eq!(survivors("in_loss=100"), [true; 24]);
 }
 
 #[test]

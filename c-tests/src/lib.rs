@@ -1,6 +1,5 @@
 //! What the C tests share: where each library is, how to load one, and how to compile C.
 
-pub mod driver;
 pub mod paths;
 
 use std::ffi::OsStr;

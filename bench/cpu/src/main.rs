@@ -6,7 +6,6 @@ mod driver;
 mod measure;
 mod parameters;
 mod report;
-mod sample;
 mod subject;
 mod workload;
 

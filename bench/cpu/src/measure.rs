@@ -5,9 +5,10 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, thread};
 
+use enet_bench_common::spread::Spread;
+
 use crate::Options;
 use crate::catalog::Row;
-use crate::sample::Ratio;
 use crate::subject::Subject;
 use crate::workload::Setup;
 
@@ -23,8 +24,8 @@ impl Measured {
     }
 
     /// How many times as fast as `base` the subject is.
-    pub fn speed(&self, subject: Subject, base: Subject) -> Option<Ratio> {
-        Some(Ratio::of(self.costs(base)?, self.costs(subject)?))
+    pub fn speed(&self, subject: Subject, base: Subject) -> Option<Spread> {
+        Some(Spread::of_ratios(self.costs(base)?, self.costs(subject)?))
     }
 }
 

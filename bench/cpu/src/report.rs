@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use enet_bench_common::spread::{Spread, decimals, median};
 use enet_c_tests::{paths, run};
 
 use crate::catalog::Target;
 use crate::measure::Measured;
-use crate::sample::{Ratio, decimals, median};
 use crate::subject::Subject;
 
 /// What counts as flat: room for the larger case to fall out of the processor's caches.
@@ -58,7 +58,7 @@ impl<'a> Report<'a> {
     pub fn scaling(&mut self, all: &[Measured]) {
         let growth = |large: &str, small: &str, subject| {
             let costs = |name| all.iter().find(|measured| measured.row.name == name)?.costs(subject);
-            Some(Ratio::of(costs(large)?, costs(small)?))
+            Some(Spread::of_ratios(costs(large)?, costs(small)?))
         };
         let threads =
             growth("two-threads", "small-reliable", Subject::Stock).map_or(f64::NAN, |stock| stock.median);
@@ -72,7 +72,7 @@ impl<'a> Report<'a> {
             if growths.iter().all(Option::is_none) {
                 continue;
             }
-            let too_much = |(subject, growth): (&Subject, &Option<Ratio>)| {
+            let too_much = |(subject, growth): (&Subject, &Option<Spread>)| {
                 (subject.is_ours() && (*growth)?.median > most).then(|| subject.name().to_owned())
             };
             let misses: Vec<_> = self.subjects.iter().zip(&growths).filter_map(too_much).collect();

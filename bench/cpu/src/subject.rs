@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use enet_c_tests::driver::Library;
-use enet_c_tests::driver::c::CLibrary;
+use enet_bench_common::driver::Library;
+use enet_bench_common::driver::c::CLibrary;
 use enet_c_tests::paths;
 
 use crate::driver::rust::RustApi;

@@ -1,132 +1,129 @@
-//! Holds a libenet, as the server of stock clients, to stock over a grid of simulated links.
+//! Plays the games of `situations.txt` on this library and on stock ENet, over simulated links.
 
-mod cell;
+mod figures;
 mod flow;
-mod lab;
-mod neighbour;
-mod reno;
-mod run;
-mod scenario;
-mod session;
-mod situation;
+mod game;
+mod play;
+mod report;
+mod table;
 mod verdict;
 
-use std::path::PathBuf;
+use std::error::Error;
+use std::num::NonZero;
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
-use std::sync::Mutex;
-use std::thread;
+use std::{fs, thread};
 
+use enet_bench_common::driver::c::CLibrary;
+use enet_bench_common::spread::Spread;
 use enet_c_tests::paths;
 
-use cell::Cell;
-use lab::Lab;
-use situation::Situation;
-use verdict::Verdict;
+use figures::Figure;
+use game::End;
+use report::Outcome;
+use table::{Ours, Situation};
+use verdict::{Comparison, Verdict};
 
-/// Runs a libenet and stock over simulated links, and exits with 1 if a check is missed.
+/// Plays games over simulated links, prints stock's figures beside ours, and exits with 1 if one fails.
 #[derive(argh::FromArgs)]
-#[argh(note = "Figures are the library's, with stock's in brackets. docs/performance.md explains them.")]
+#[argh(note = "bench/README.md explains the table and the figures.")]
 struct Options {
-    /// whole names such as load/20mbit/80ms/q50/l2x4/f16, in the grid or not, with /j10 at the end for
-    /// 10 ms of jitter; or parts such as mixed/q300, which select the cells that have them all
+    /// play only the situations whose names contain one of these
     #[argh(positional)]
     names: Vec<String>,
     /// the library to judge (default: the one that make builds)
     #[argh(option)]
     library: Option<PathBuf>,
-    /// select from every combination of the parameters
-    #[argh(switch)]
-    full: bool,
-    /// print only the cells that miss a check
-    #[argh(switch)]
-    misses: bool,
-    /// print the library's runs every 100 ms
+    /// the table (default: bench/links/situations.txt)
+    #[argh(option, default = "paths::root().join(\"bench/links/situations.txt\")")]
+    table: PathBuf,
+    /// run the library at this end: server, client or both; a row for another end loses its bounds
+    #[argh(option)]
+    ours: Option<Ours>,
+    /// the first seed
+    #[argh(option, default = "1")]
+    seed: u32,
+    /// how many seeds each figure is the median of
+    #[argh(option, default = "NonZero::new(9).unwrap()")]
+    runs: NonZero<u32>,
+    /// print the library's first run to stderr, every 100 ms
     #[argh(switch)]
     trace: bool,
-    /// the seed for loss, jitter and the phase of frames
-    #[argh(option, default = "1")]
-    seed: u64,
-}
-
-enum Job {
-    Situation(Situation),
-    Cell(Cell),
-}
-
-impl Job {
-    fn name(&self) -> String {
-        match self {
-            Self::Situation(situation) => situation.name.into(),
-            Self::Cell(cell) => cell.to_string(),
-        }
-    }
-
-    fn judge(&self, lab: &Lab) -> Verdict {
-        match self {
-            Self::Situation(situation) => situation.judge(lab),
-            Self::Cell(cell) => neighbour::judge(cell, lab),
-        }
-    }
-}
-
-fn select(options: &Options) -> Result<Vec<Job>, String> {
-    let grid = || {
-        let cells = if options.full { cell::full() } else { cell::usual() };
-        situation::all(options.seed).into_iter().map(Job::Situation).chain(cells.into_iter().map(Job::Cell))
-    };
-    if options.names.is_empty() {
-        return Ok(grid().collect());
-    }
-    let mut jobs = Vec::new();
-    for name in options.names.iter().map(|name| name.trim().to_lowercase()) {
-        let before = jobs.len();
-        let has_parts = |job: &Job| {
-            name.split_terminator('/').all(|wanted| job.name().split('/').any(|part| part == wanted))
-        };
-        match Cell::parse(&name) {
-            Some(cell) => jobs.push(Job::Cell(cell)),
-            None => jobs.extend(grid().filter(has_parts)),
-        }
-        if jobs.len() == before {
-            return Err(format!(
-                "no cell matches {name:?}; a whole name is like load/20mbit/80ms/q50/l2x4/f16"
-            ));
-        }
-    }
-    Ok(jobs)
+    /// draw a chart into this SVG file
+    #[argh(option)]
+    chart: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
-    let options: Options = argh::from_env();
-    let jobs = match select(&options) {
-        Ok(jobs) => jobs,
-        Err(error) => {
-            eprintln!("{error}");
-            return ExitCode::FAILURE;
-        }
-    };
-    let library = options.library.clone().unwrap_or_else(paths::our_library);
-    let lab =
-        Lab::new(&std::path::absolute(library).expect("the path is not empty"), options.seed, options.trace);
-    let threads = if options.trace { 1 } else { thread::available_parallelism().map_or(1, usize::from) };
+    if let Err(error) = run(&argh::from_env()) {
+        eprintln!("{error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
 
-    let waiting = Mutex::new(jobs.iter());
-    let next = || waiting.lock().expect("taking a job cannot panic").next();
-    let work = || {
-        let mut missed = 0;
-        while let Some(job) = next() {
-            let verdict = job.judge(&lab);
-            if !(options.misses && verdict.passed()) {
-                println!("{}{verdict}", job.name());
-            }
-            missed += usize::from(!verdict.passed());
+fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+    let situations = select(options)?;
+    let stock = CLibrary::load(&paths::reference_library());
+    let ours = CLibrary::load(&path::absolute(options.library.clone().unwrap_or_else(paths::our_library))?);
+
+    report::print_heading();
+    let (mut outcomes, mut failing, mut known_worse) = (Vec::new(), Vec::new(), 0);
+    for situation in &situations {
+        let outcome = Outcome { situation, comparisons: compare(situation, &stock, &ours, options) };
+        let verdicts = report::print(&outcome);
+        if verdicts.iter().any(|verdict| matches!(verdict, Verdict::Fails(_))) {
+            failing.push(&*situation.name);
         }
-        missed
+        known_worse += usize::from(verdicts.contains(&Verdict::KnownWorse));
+        outcomes.push(outcome);
+    }
+    println!("Situations: {}. Known to be worse than stock: {known_worse}.", situations.len());
+    if let Some(path) = &options.chart {
+        report::draw(path, &outcomes)?;
+    }
+    if failing.is_empty() { Ok(()) } else { Err(format!("These fail: {}", failing.join(" ")).into()) }
+}
+
+fn select(options: &Options) -> Result<Vec<Situation>, String> {
+    let file = options.table.display();
+    let text = fs::read_to_string(&options.table).map_err(|error| format!("{file}: {error}"))?;
+    let mut situations = table::read(&text).map_err(|error| format!("{file}:{error}"))?;
+    if let Some(name) =
+        options.names.iter().find(|name| !situations.iter().any(|row| row.name.contains(*name)))
+    {
+        return Err(format!("no situation in {file} has {name:?} in its name"));
+    }
+    situations
+        .retain(|row| options.names.is_empty() || options.names.iter().any(|name| row.name.contains(name)));
+    if let Some(ours) = options.ours {
+        for situation in situations.iter_mut().filter(|situation| situation.ours != ours) {
+            (situation.ours, situation.bounds) = (ours, Vec::new());
+        }
+    }
+    Ok(situations)
+}
+
+fn compare(situation: &Situation, stock: &CLibrary, ours: &CLibrary, options: &Options) -> Vec<Comparison> {
+    let Situation { game, link, .. } = situation;
+    let runs = |libraries, trace| -> Vec<Vec<Figure>> {
+        let seed = |run| u64::from(options.seed) + u64::from(run);
+        let play = |run| play::play(game, link, libraries, seed(run), trace && run == 0);
+        (0..options.runs.get()).map(|run| figures::all(game, link, &play(run))).collect()
     };
-    let missed: usize = thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().map(|worker| worker.join().expect("a run went wrong")).sum()
+    let library_at = |end| if situation.ours.is_at(end) { ours } else { stock };
+    let (stock_runs, our_runs) = thread::scope(|scope| {
+        let stock_runs = scope.spawn(|| runs([stock; 2], false));
+        let our_runs = runs([End::Server, End::Client].map(library_at), options.trace);
+        (stock_runs.join().expect("stock's run went wrong"), our_runs)
     });
-    println!("{missed} of {} cells miss a check", jobs.len());
-    ExitCode::from(u8::from(missed > 0))
+    let spread =
+        |runs: &[Vec<Figure>], index: usize| Spread::of(runs.iter().map(|figures| figures[index].value));
+    let comparison = |(index, figure): (usize, &Figure)| Comparison {
+        name: figure.name.clone(),
+        kind: figure.kind,
+        stock: spread(&stock_runs, index),
+        ours: spread(&our_runs, index),
+    };
+    our_runs[0].iter().enumerate().map(comparison).collect()
 }

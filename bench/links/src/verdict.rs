@@ -1,87 +1,86 @@
-//! One line of the report: figures, and the checks that they missed.
+//! Holds our figures to a situation's bounds, and to stock's.
 
-use std::fmt::{self, Write};
+use enet_bench_common::spread::Spread;
 
-use crate::scenario::{Outcome, Scenario, Sender};
+use crate::figures::Kind;
+use crate::table::{Bound, Limit};
 
-#[derive(Default)]
-pub struct Verdict {
-    figures: String,
-    missed: Vec<String>,
+// How much worse than stock's a figure may be. The margins leave room for chance, since the two libraries send at
+// different moments and so meet different losses.
+/// A delay may be longer by this share, and by a frame at 60 a second besides.
+const DELAY_MARGIN: f64 = 0.2;
+const DELAY_MARGIN_MS: f64 = 17.0;
+const ARRIVALS_MARGIN_POINTS: f64 = 3.0;
+const GOODPUT_MARGIN: f64 = 0.1;
+
+/// One figure, with stock at both ends and with ours where the situation has it.
+pub struct Comparison {
+    pub name: String,
+    pub kind: Kind,
+    pub stock: Spread,
+    pub ours: Spread,
 }
 
-impl Verdict {
-    /// Starts with the figures of the subject's run, each followed by stock's in brackets.
-    pub fn comparing(scenario: &Scenario, ours: &Outcome, stock: &Outcome) -> Self {
-        let mut verdict = Self::default();
-        let mut both = |name: &str, decimals: usize, figure: fn(&Outcome) -> f64| {
-            verdict.note(format_args!("{name} {:.decimals$} ({:.decimals$})", figure(ours), figure(stock)));
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Holds,
+    KnownWorse,
+    Fails(&'static str),
+}
+
+impl Comparison {
+    pub fn verdict(&self, bounds: &[Bound]) -> Verdict {
+        let bounds = || bounds.iter().filter(|bound| bound.figure == self.name);
+        let is_met = |bound: &Bound| match bound.limit {
+            Limit::AtLeast(least) => self.ours.median >= least,
+            Limit::AtMost(most) => self.ours.median <= most,
         };
-        if scenario.download.is_some() {
-            both("mbit", 2, |outcome| mbit(outcome.flows[0].goodput));
-            if scenario.flows.len() > 1 {
-                both("other", 2, |outcome| mbit(outcome.flows[1].goodput));
-            }
-        }
-        if scenario.message_hz > 0 {
-            both("p50", 0, |outcome| outcome.flows[0].p50_ms);
-            both("p99", 0, |outcome| outcome.flows[0].p99_ms);
-        }
-        if scenario.input_hz > 0 {
-            both("inputs%", 1, inputs_percent);
-        }
-        both("wire", 3, |outcome| outcome.wire_per_byte);
-        if scenario.download.is_some() {
-            verdict.note(format_args!("queue {:.0}/{:.0}", ours.queue_p50_ms, ours.queue_p99_ms));
-            verdict.note(format_args!(
-                "drop% {:.1}/{:.1}",
-                100.0 * ours.queue_drops,
-                100.0 * ours.socket_drops
-            ));
-        }
-        if stock.flows[0].disconnected {
-            verdict.note(format_args!("(disconnected)"));
-        }
-        for (flow, (sender, _)) in ours.flows.iter().zip(&scenario.flows) {
-            verdict.require(*sender != Sender::Subject || !flow.disconnected, format_args!("disconnected"));
-        }
-        verdict
-    }
-
-    pub fn note(&mut self, figure: fmt::Arguments) {
-        write!(self.figures, " {figure}").expect("a string takes any text");
-    }
-
-    pub fn at_least(&mut self, name: &str, value: f64, bound: f64) {
-        self.require(value >= bound, format_args!("{name} {value:.2}<{bound:.2}"));
-    }
-
-    pub fn at_most(&mut self, name: &str, value: f64, bound: f64) {
-        self.require(value <= bound, format_args!("{name} {value:.2}>{bound:.2}"));
-    }
-
-    fn require(&mut self, holds: bool, otherwise: fmt::Arguments) {
-        if !holds {
-            self.missed.push(otherwise.to_string());
+        // A mark goes stale only when no margin is needed, so that a figure near the margin does not flip.
+        match bounds().any(|bound| bound.is_known_worse) {
+            _ if !bounds().all(is_met) => Verdict::Fails("out of bounds"),
+            false if self.is_worse(1.0) => Verdict::Fails("worse than stock"),
+            false => Verdict::Holds,
+            true if self.is_worse(0.0) => Verdict::KnownWorse,
+            true => Verdict::Fails("as good as stock now, so remove WORSE:"),
         }
     }
 
-    pub fn passed(&self) -> bool {
-        self.missed.is_empty()
+    /// Whether ours is worse than stock's by more than so many `margins`.
+    fn is_worse(&self, margins: f64) -> bool {
+        let (stock, ours) = (self.stock.median, self.ours.median);
+        match self.kind {
+            Kind::Delay => ours > stock + margins * (stock * DELAY_MARGIN + DELAY_MARGIN_MS),
+            Kind::Arrivals => ours < stock - margins * ARRIVALS_MARGIN_POINTS,
+            Kind::Goodput => ours < stock - margins * stock * GOODPUT_MARGIN,
+            Kind::Disconnects => ours > stock,
+            Kind::Link => false,
+        }
     }
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.figures)?;
-        if self.passed() { Ok(()) } else { write!(formatter, "  MISS {}", self.missed.join(", ")) }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_is_held_to_its_bounds_and_to_stock() {
+        let worse = Verdict::Fails("worse than stock");
+        let out_of_bounds = Verdict::Fails("out of bounds");
+        for (kind, ours, bound, expected) in [
+            (Kind::Delay, 137.0, "other<=0", Verdict::Holds),
+            (Kind::Delay, 138.0, "it<=500", worse),
+            (Kind::Delay, 60.0, "it<=50", out_of_bounds),
+            (Kind::Arrivals, 97.0, "it>=97", Verdict::Holds),
+            (Kind::Arrivals, 96.0, "it>=0", worse),
+            (Kind::Goodput, 89.0, "it>=0", worse),
+            (Kind::Disconnects, 101.0, "it>=0", worse),
+            (Kind::Goodput, 95.0, "WORSE:it>=50", Verdict::KnownWorse),
+            (Kind::Goodput, 49.0, "WORSE:it>=50", out_of_bounds),
+            (Kind::Goodput, 100.0, "WORSE:it>=50", Verdict::Fails("as good as stock now, so remove WORSE:")),
+        ] {
+            let comparison =
+                Comparison { name: "it".into(), kind, stock: Spread::of([100.0]), ours: Spread::of([ours]) };
+            assert_eq!(comparison.verdict(&[bound.parse().unwrap()]), expected, "{kind:?} {ours} {bound}");
+        }
     }
-}
-
-pub fn mbit(bytes_a_second: f64) -> f64 {
-    bytes_a_second / 125e3
-}
-
-pub fn inputs_percent(outcome: &Outcome) -> f64 {
-    100.0 * outcome.flows[0].inputs_arrived as f64 / outcome.flows[0].inputs_sent as f64
 }

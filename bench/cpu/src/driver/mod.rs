@@ -1,4 +1,4 @@
-//! Drivers for the Rust interfaces. That for C is shared with the link grid.
+//! Drivers for the Rust interfaces. That for C is in `bench/common`.
 
 pub mod rust;
 pub mod rusty;

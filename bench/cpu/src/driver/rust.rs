@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use enet::codec::{self, RangeCoder};
 use enet::{Checksum, Config, Delivery, Packet, PeerId, Verdict};
-use enet_c_tests::driver::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
+use enet_bench_common::driver::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
 
 pub struct RustApi;
 

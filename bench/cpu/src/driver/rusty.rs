@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::net::{Ipv4Addr, UdpSocket};
 use std::os::fd::AsRawFd;
 
-use enet_c_tests::driver::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
+use enet_bench_common::driver::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
 use rusty_enet::consts::{PEER_PACKET_THROTTLE_ACCELERATION, PEER_PACKET_THROTTLE_INTERVAL};
 use rusty_enet::{Compressor, EventNoRef, HostSettings, Packet, PeerID, RangeCoder};
 use socket2::SockRef;

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use enet_c_tests::driver::{CHANNELS, Host, Mode, payload};
+use enet_bench_common::driver::{CHANNELS, Host, Mode, payload};
 
 use super::{Setup, Workload, drain, until};
 

@@ -7,7 +7,7 @@ pub mod parts;
 
 use std::time::{Duration, Instant};
 
-use enet_c_tests::driver::{Event, Host, Library, Mode, Settings, payload};
+use enet_bench_common::driver::{Event, Host, Library, Mode, Settings, payload};
 
 use crate::parameters::Parameters;
 
@@ -112,7 +112,7 @@ impl<'a> Setup<'a> {
         while Instant::now() < end {
             costs.push(round());
         }
-        1e9 * crate::sample::median(&costs)
+        1e9 * enet_bench_common::spread::median(&costs)
     }
 }
 

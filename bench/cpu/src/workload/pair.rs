@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 use std::thread;
 
-use enet_c_tests::driver::{Event, Host, Mode, payload};
+use enet_bench_common::driver::{Event, Host, Mode, payload};
 
 use super::{Setup, Workload, check_arrivals, drain, drain_with, seconds, until};
 

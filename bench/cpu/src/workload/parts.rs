@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use enet_c_tests::driver::payload;
+use enet_bench_common::driver::payload;
 
 use super::{Setup, Workload, seconds};
 

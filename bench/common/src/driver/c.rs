@@ -6,8 +6,9 @@ use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::{hint, mem, slice};
 
+use enet_c_tests::sys::{self, ENetAddress, ENetBuffer, ENetEvent, ENetHost, ENetPacket, ENetPeer};
+
 use super::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
-use crate::sys::{self, ENetAddress, ENetBuffer, ENetEvent, ENetHost, ENetPacket, ENetPeer};
 
 macro_rules! library {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
@@ -19,7 +20,7 @@ macro_rules! library {
         impl CLibrary {
             /// The shared library at `path`, which stays loaded.
             pub fn load(path: &Path) -> Self {
-                let loaded = mem::ManuallyDrop::new(crate::load(path));
+                let loaded = mem::ManuallyDrop::new(enet_c_tests::load(path));
                 let lacks = |name| -> ! { panic!("{} lacks {name}", path.display()) };
                 Self { $($name: *loaded.$name.as_ref().unwrap_or_else(|_| lacks(stringify!($name))),)* }
             }

@@ -38,3 +38,9 @@ pub fn check(data: &[u8]) -> &'static [u8] {
 pub fn check_in_order(data: &[u8], serial: usize, size: usize) {
     assert!(data == message(serial, size), "message {serial} is damaged or out of order");
 }
+
+/// The serial number of `data`, taken to be the first from `earliest` on that fits. Panics if it is damaged.
+pub fn serial(data: &[u8], earliest: usize) -> usize {
+    check(data);
+    earliest + usize::from(u16::from_le_bytes([data[0], data[1]])).wrapping_sub(earliest) % STARTS
+}
