@@ -37,6 +37,7 @@ mod api;
 #[cfg(feature = "capi")]
 mod capi;
 pub mod codec;
+mod datagram;
 mod driver;
 pub mod net;
 mod pool;

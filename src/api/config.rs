@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Error;
-use crate::protocol::{MAXIMUM_CHANNELS, MAXIMUM_PEERS, Settings};
+use crate::protocol::{HostSettings, MAXIMUM_CHANNELS, MAXIMUM_PEERS};
 use crate::wire::{Bandwidth, MAXIMUM_MTU, MINIMUM_MTU};
 
 /// How a host is set up. Start from the default: `Config { peers: 64, ..Config::default() }`.
@@ -29,7 +29,7 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        let settings = Settings::DEFAULT;
+        let settings = HostSettings::DEFAULT;
         Self {
             peers: 32,
             channel_limit: settings.channel_limit,
@@ -43,17 +43,17 @@ impl Default for Config {
 }
 
 impl Config {
-    pub(super) fn settings(&self) -> Result<Settings, Error> {
+    pub(super) fn settings(&self) -> Result<HostSettings, Error> {
         within("peers", self.peers, 1..=MAXIMUM_PEERS)?;
         within("mtu", self.mtu as usize, MINIMUM_MTU as usize..=MAXIMUM_MTU as usize)?;
-        Ok(Settings {
+        Ok(HostSettings {
             mtu: self.mtu,
             channel_limit: channel_count("channel_limit", self.channel_limit)?,
             bandwidth: self.bandwidth,
             peers_per_address: self.peers_per_address,
             maximum_packet_size: self.maximum_packet_size,
             maximum_waiting_data: within("maximum_waiting_data", self.maximum_waiting_data, 1..=usize::MAX)?,
-            ..Settings::DEFAULT
+            ..HostSettings::DEFAULT
         })
     }
 }

@@ -8,18 +8,18 @@ use std::{fmt, io};
 use bytes::Bytes;
 
 use super::config::{channel_count, within};
-use super::frontend::{Program, Received};
+use super::interface::{Program, Received};
 use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Packet, Peer, PeerId, Verdict};
-use crate::driver::{Call, Station, Step, SystemTransport, Waker};
+use crate::driver::{Driver, ServiceCall, Step, SystemTransport, Waker, log};
 use crate::net::{self, MAX_DATAGRAM, Route, Transport, UdpTransport};
 use crate::protocol::{self, Slot};
-use crate::{Bandwidth, Delivery, PeerState};
+use crate::{Bandwidth, Delivery, PeerState, Time};
 
 /// An end of any number of connections, whether it calls or is called.
 ///
 /// Nothing happens between calls: there are no threads. Dropping a host resets its peers.
 pub struct Host<T: Transport = SystemTransport> {
-    station: Box<Station<Program, T>>,
+    driver: Box<Driver<Program, T>>,
     /// Tells this host's handles from those of others.
     id: u32,
     intercepted: Vec<u8>,
@@ -65,10 +65,9 @@ impl<T: Transport> Host<T> {
 
     fn build(transport: T, config: Config, describe: fn(&T) -> &'static str) -> Result<Self, Error> {
         static HOSTS: AtomicU32 = AtomicU32::new(0);
-        let station =
-            Box::new(Station::new(Program::new(config.settings()?, config.peers), config.peers, transport));
-        station.log_start(describe);
-        Ok(Self { station, id: HOSTS.fetch_add(1, Ordering::Relaxed), intercepted: Vec::new() })
+        let driver = Box::new(Driver::new(Program::new(config.settings()?), config.peers, transport));
+        log::start(&driver, describe);
+        Ok(Self { driver, id: HOSTS.fetch_add(1, Ordering::Relaxed), intercepted: Vec::new() })
     }
 
     /// Calls `address`, asking for `channels` channels. The remote's connect event gets `data`; ours, or a
@@ -80,11 +79,8 @@ impl<T: Transport> Host<T> {
         let channels = channel_count("channels", channels)?;
         within("the port", address.port().into(), 1..=u16::MAX.into())?;
         let address = self.reachable(address)?;
-        let slot = self
-            .station
-            .connect(address, channels, data)
-            .map_err(|error| io::Error::other(error.to_string()))?;
-        Ok(self.id_of(slot.map_err(|_| Error::NoFreeSlot)?))
+        let slot = self.driver.connect(address, channels, data).or(Err(Error::NoFreeSlot))?;
+        Ok(self.id_of(slot))
     }
 
     /// As [`connect`](Self::connect), to `"name:port"`. The lookup blocks. IPv4 is preferred, since stock ENet
@@ -113,22 +109,31 @@ impl<T: Transport> Host<T> {
 
     #[inline(never)]
     fn run(&mut self, timeout: Duration) -> Result<Option<Event>, Error> {
-        let mut call = Call::new(timeout, true);
+        let mut call = ServiceCall::new(timeout, true);
         loop {
-            match self.station.step(&mut call)? {
-                Step::Release => self.station.engine.released.clear(),
+            match self.driver.step(&mut call)? {
+                Step::Release => self.driver.endpoint.context.released.clear(),
                 Step::Intercept => self.intercept()?,
-                Step::Wait(deadline) => self.station.wait(deadline)?,
+                Step::Wait(deadline) => self.wait(deadline)?,
                 Step::Event(event) => return Ok(Some(self.convert(event))),
                 Step::Done => return Ok(None),
             }
         }
     }
 
+    fn wait(&mut self, latest: Time) -> io::Result<()> {
+        let (now, deadline) = self.driver.plan_wait(latest);
+        self.driver.transport.wait(now, deadline)?;
+        self.driver.on_woken();
+        // No Rust program is tuned to stock's habit of neglecting its timers during a wait.
+        self.driver.note_poll();
+        Ok(())
+    }
+
     /// An event that is already waiting, without sending or receiving.
     #[inline(always)]
     pub fn check_events(&mut self) -> Option<Event> {
-        let event = self.station.next_event()?;
+        let event = self.driver.next_event()?;
         Some(self.convert(event))
     }
 
@@ -137,8 +142,8 @@ impl<T: Transport> Host<T> {
     /// # Errors
     /// [`Error::Io`].
     pub fn flush(&mut self) -> Result<(), Error> {
-        let outcome = self.station.flush();
-        self.station.engine.released.clear();
+        let outcome = self.driver.flush();
+        self.driver.endpoint.context.released.clear();
         Ok(outcome?)
     }
 
@@ -147,12 +152,12 @@ impl<T: Transport> Host<T> {
     ///
     /// It is zero while datagrams may be left unread, so an edge-triggered loop works too.
     pub fn next_timeout(&mut self) -> Option<Duration> {
-        self.station.time_until_service()
+        self.driver.time_until_service()
     }
 
     /// A way for other threads to end a service call that is waiting.
     pub fn waker(&self) -> Waker {
-        self.station.waker.clone()
+        self.driver.waker.clone()
     }
 
     /// The connection that `id` names.
@@ -161,21 +166,23 @@ impl<T: Transport> Host<T> {
     /// [`Error::StalePeer`].
     #[inline]
     pub fn peer(&mut self, id: PeerId) -> Result<Peer<'_, T>, Error> {
-        let (engine, slot) = (&self.station.engine, id.index());
+        let (endpoint, slot) = (&self.driver.endpoint, id.index());
         if id.host != self.id
-            || id.generation != engine.generation(slot)
-            || engine.state(slot) == PeerState::Disconnected
+            || id.generation != endpoint.slots.generation(slot)
+            || endpoint.state(slot) == PeerState::Disconnected
         {
             return Err(Error::StalePeer);
         }
-        Ok(Peer { station: &mut self.station, slot })
+        Ok(Peer { driver: &mut self.driver, slot })
     }
 
     /// The peers that are connected now, by slot. The host is free for other calls while they are visited.
     pub fn peers(&self) -> impl ExactSizeIterator<Item = PeerId> + use<T> {
-        let engine = &self.station.engine;
-        let slots = std::iter::successors(engine.used_slot_from(0), |slot| engine.used_slot_from(slot + 1));
-        let connected = slots.filter(|&slot| engine.state(slot) == PeerState::Connected);
+        let endpoint = &self.driver.endpoint;
+        let slots = std::iter::successors(endpoint.slots.first_used_from(0), |slot| {
+            endpoint.slots.first_used_from(slot + 1)
+        });
+        let connected = slots.filter(|&slot| endpoint.state(slot) == PeerState::Connected);
         connected.map(|slot| self.id_of(slot)).collect::<Vec<_>>().into_iter()
     }
 
@@ -205,8 +212,8 @@ impl<T: Transport> Host<T> {
         data: impl Into<Packet>,
     ) -> Result<usize, Error> {
         let (data, mut outcome, mut next) = (Bytes::from(data.into()), Ok(0), 0);
-        while let Some(slot) = self.station.engine.used_slot_from(next) {
-            match (Peer { station: &mut self.station, slot }).send(channel, delivery, data.clone()) {
+        while let Some(slot) = self.driver.endpoint.slots.first_used_from(next) {
+            match (Peer { driver: &mut self.driver, slot }).send(channel, delivery, data.clone()) {
                 Ok(()) => outcome = outcome.map(|count| count + 1),
                 Err(error @ Error::PacketTooLarge { .. }) => outcome = Err(error),
                 Err(_) => {}
@@ -222,7 +229,7 @@ impl<T: Transport> Host<T> {
     /// [`Error::OutOfRange`] unless it has 1 to 4,096 bytes; [`Error::WrongFamily`]; [`Error::Io`].
     pub fn send_raw(&mut self, address: SocketAddr, data: &[u8]) -> Result<(), Error> {
         within("the datagram's length", data.len(), 1..=MAX_DATAGRAM)?;
-        Ok(self.station.send_raw(Route { remote: self.reachable(address)?, local: None }, data)?)
+        Ok(self.driver.send_raw(Route { remote: self.reachable(address)?, local: None }, data)?)
     }
 
     /// Sets the most channels that later callers are granted.
@@ -237,7 +244,7 @@ impl<T: Transport> Host<T> {
     /// Changes [`Config::bandwidth`]. Peers hear of it within a second.
     pub fn set_bandwidth(&mut self, bandwidth: Bandwidth) {
         self.program().settings.bandwidth = bandwidth;
-        self.station.engine.bandwidth_changed();
+        self.driver.endpoint.bandwidth.must_announce = true;
     }
 
     /// Sets or removes the checksum, for all peers.
@@ -265,26 +272,26 @@ impl<T: Transport> Host<T> {
     /// # Errors
     /// [`Error::Io`].
     pub fn local_address(&self) -> Result<SocketAddr, Error> {
-        Ok(self.station.transport.local_address()?)
+        Ok(self.driver.transport.local_address()?)
     }
 
     /// The transport, which for an event loop leads to the socket.
     pub fn transport(&self) -> &T {
-        &self.station.transport
+        &self.driver.transport
     }
 
     /// The transport, for changing a simulated link while it runs.
     pub fn transport_mut(&mut self) -> &mut T {
-        &mut self.station.transport
+        &mut self.driver.transport
     }
 
     fn program(&mut self) -> &mut Program {
-        &mut self.station.engine.frontend
+        &mut self.driver.endpoint.context.interface
     }
 
     #[inline]
     fn id_of(&self, slot: Slot) -> PeerId {
-        PeerId { slot: slot as u16, generation: self.station.engine.generation(slot), host: self.id }
+        PeerId { slot: slot as u16, generation: self.driver.endpoint.slots.generation(slot), host: self.id }
     }
 
     /// `address` as answers from it will show it, if this host's socket can reach it.
@@ -307,21 +314,21 @@ impl<T: Transport> Host<T> {
                 Event::Receive { peer: self.id_of(slot), channel, delivery, data }
             }
             protocol::Event::Disconnect { slot, data, reason } => {
-                self.station.engine.released.clear();
+                self.driver.endpoint.context.released.clear();
                 Event::Disconnect { peer: self.id_of(slot), data, reason }
             }
         }
     }
 
     fn intercept(&mut self) -> io::Result<()> {
-        let Some((route, datagram)) = self.station.take_datagram() else { return Ok(()) };
+        let Some((route, datagram)) = self.driver.take_datagram() else { return Ok(()) };
         let data = &mut self.intercepted;
         datagram.clone_into(data);
-        let hook = self.station.engine.frontend.intercept.as_mut();
+        let hook = self.driver.endpoint.context.interface.intercept.as_mut();
         match hook.map_or(Verdict::Pass, |hook| hook(Intercepted { from: route.remote, data })) {
-            Verdict::Pass => self.station.accept(route, data),
+            Verdict::Pass => self.driver.accept(route, data),
             Verdict::Consume => {}
-            Verdict::Reply => self.station.send_raw(route, data)?,
+            Verdict::Reply => self.driver.send_raw(route, data)?,
         }
         Ok(())
     }
@@ -329,8 +336,8 @@ impl<T: Transport> Host<T> {
 
 impl<T: Transport> Drop for Host<T> {
     fn drop(&mut self) {
-        self.station.shut_down();
-        self.station.engine.released.clear();
+        while self.driver.shut_down_next_peer() {}
+        self.driver.endpoint.context.released.clear();
         super::recycler::clear();
     }
 }

@@ -4,11 +4,11 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::frontend::Program;
+use super::interface::Program;
 use super::{Error, Packet};
-use crate::driver::{Station, SystemTransport};
+use crate::driver::{Driver, SystemTransport};
 use crate::net::Transport;
-use crate::protocol::{Frontend, Metrics, SendError, Slot};
+use crate::protocol::{Connection, SendError, Slot, Throttle, TimeoutSettings};
 use crate::{ChannelStatistics, Delivery, PeerState, Statistics, ThrottleSettings};
 
 /// Names one connection of one host. Once that has ended, the handle names nothing, ever again.
@@ -40,11 +40,11 @@ pub struct Timeouts {
 
 impl Default for Timeouts {
     fn default() -> Self {
-        let metrics = Metrics::new(0);
+        let defaults = TimeoutSettings::DEFAULT;
         Self {
-            limit: metrics.timeout_limit,
-            minimum: Duration::from_millis(metrics.timeout_minimum.into()),
-            maximum: Duration::from_millis(metrics.timeout_maximum.into()),
+            limit: defaults.limit,
+            minimum: Duration::from_millis(defaults.minimum.into()),
+            maximum: Duration::from_millis(defaults.maximum.into()),
         }
     }
 }
@@ -52,40 +52,40 @@ impl Default for Timeouts {
 impl Default for ThrottleSettings {
     /// ENet's: an interval of 5 s, and steps of 2 in both directions.
     fn default() -> Self {
-        Metrics::new(0).throttle_settings()
+        Throttle::new().settings
     }
 }
 
 /// A connection, borrowed from its host by [`Host::peer`](super::Host::peer).
 pub struct Peer<'a, T: Transport = SystemTransport> {
-    pub(super) station: &'a mut Station<Program, T>,
+    pub(super) driver: &'a mut Driver<Program, T>,
     pub(super) slot: Slot,
 }
 
 impl<T: Transport> Peer<'_, T> {
     /// Where the connection stands.
     pub fn state(&self) -> PeerState {
-        self.station.engine.state(self.slot)
+        self.driver.endpoint.state(self.slot)
     }
 
     /// The remote's address.
     pub fn address(&self) -> SocketAddr {
-        self.station.engine.frontend.address(self.slot)
+        self.connection().path.route.remote
     }
 
     /// The number of channels, which the handshake may have lowered.
     pub fn channel_count(&self) -> usize {
-        self.station.engine.channel_count(self.slot).into()
+        self.connection().channels.into()
     }
 
     /// The longest datagram, which the handshake may have lowered.
     pub fn mtu(&self) -> u32 {
-        self.station.engine.frontend.metrics(self.slot).mtu
+        self.connection().path.mtu
     }
 
     /// The connection's figures.
     pub fn statistics(&self) -> Statistics {
-        self.station.engine.statistics(self.slot).unwrap_or_default()
+        self.connection().statistics()
     }
 
     /// What one channel has queued and in flight.
@@ -93,15 +93,15 @@ impl<T: Transport> Peer<'_, T> {
     /// # Errors
     /// [`Error::NoSuchChannel`].
     pub fn channel_statistics(&self, channel: u8) -> Result<ChannelStatistics, Error> {
-        let engine = &self.station.engine;
-        let channels = engine.channel_count(self.slot);
-        engine.channel_statistics(self.slot, channel).ok_or(Error::NoSuchChannel { channel, channels })
+        let channels = self.connection().channels;
+        self.connection().channel_statistics(channel).ok_or(Error::NoSuchChannel { channel, channels })
     }
 
     /// Queues a packet. It leaves in the next service call or flush.
     ///
     /// # Errors
-    /// [`Error::NotConnected`], [`Error::NoSuchChannel`] or [`Error::PacketTooLarge`].
+    /// [`Error::NotConnected`], [`Error::NoSuchChannel`] or [`Error::PacketTooLarge`]; [`Error::Io`] if there
+    /// is no memory to queue it.
     #[inline(always)]
     pub fn send(&mut self, channel: u8, delivery: Delivery, data: impl Into<Packet>) -> Result<(), Error> {
         self.queue(channel, delivery, data.into())
@@ -110,34 +110,37 @@ impl<T: Transport> Peer<'_, T> {
     #[inline(never)]
     fn queue(&mut self, channel: u8, delivery: Delivery, data: Packet) -> Result<(), Error> {
         let length = data.len();
-        self.station.engine.send(self.slot, channel, (data, length, delivery)).map(drop).map_err(|error| {
+        self.driver.endpoint.send(self.slot, channel, (data, length, delivery)).map(drop).map_err(|error| {
             match error {
                 SendError::NotConnected => Error::NotConnected(self.state()),
                 SendError::NoSuchChannel { channels } => Error::NoSuchChannel { channel, channels },
                 SendError::TooLarge { limit } => Error::PacketTooLarge { length, limit },
+                SendError::NoMemory => Error::Io(std::io::ErrorKind::OutOfMemory.into()),
             }
         })
     }
 
     /// Queues a ping, which gives a fresh round trip.
     pub fn ping(&mut self) {
-        self.station.engine.ping(self.slot);
+        self.update(Connection::ping);
     }
 
     /// Sets how long the connection may be quiet before it pings. The default is 500 ms.
     pub fn set_ping_interval(&mut self, interval: Duration) {
-        self.station.engine.set_ping_interval(self.slot, milliseconds(interval));
+        self.update(|connection| connection.ping_interval = milliseconds(interval));
     }
 
     /// Sets when the peer is dropped for silence.
     pub fn set_timeouts(&mut self, timeouts: Timeouts) {
         let (minimum, maximum) = (milliseconds(timeouts.minimum), milliseconds(timeouts.maximum));
-        self.station.engine.set_timeouts(self.slot, timeouts.limit.max(1), minimum, maximum);
+        self.update(|connection| {
+            connection.timeouts = TimeoutSettings { limit: timeouts.limit, minimum, maximum }
+        });
     }
 
     /// Sets, at both ends, how unreliable packets are dropped under congestion.
     pub fn set_throttle(&mut self, settings: ThrottleSettings) {
-        self.station.engine.configure_throttle(self.slot, settings);
+        self.update(|connection| connection.configure_throttle(settings));
     }
 
     /// Discards what is queued in both directions and asks the remote to disconnect. An event follows, unless
@@ -146,7 +149,7 @@ impl<T: Transport> Peer<'_, T> {
     /// # Errors
     /// [`Error::Io`].
     pub fn disconnect(self, data: u32) -> Result<(), Error> {
-        Ok(self.station.disconnect(self.slot, data)?)
+        Ok(self.driver.disconnect(self.slot, data)?)
     }
 
     /// As [`disconnect`](Self::disconnect), once all that is queued has been sent and acknowledged.
@@ -154,7 +157,7 @@ impl<T: Transport> Peer<'_, T> {
     /// # Errors
     /// [`Error::Io`].
     pub fn disconnect_later(self, data: u32) -> Result<(), Error> {
-        Ok(self.station.disconnect_later(self.slot, data)?)
+        Ok(self.driver.disconnect_later(self.slot, data)?)
     }
 
     /// Tells the remote once, unreliably, and frees the slot. No event follows.
@@ -162,19 +165,27 @@ impl<T: Transport> Peer<'_, T> {
     /// # Errors
     /// [`Error::Io`]. The slot is freed all the same.
     pub fn disconnect_now(self, data: u32) -> Result<(), Error> {
-        Ok(self.station.disconnect_now(self.slot, data)?)
+        Ok(self.driver.disconnect_now(self.slot, data)?)
     }
 
     /// Frees the slot without telling the remote, which will time out. No event follows.
     pub fn reset(self) {
-        self.station.reset(self.slot);
+        self.driver.reset(self.slot);
+    }
+
+    fn connection(&self) -> &Connection<Program> {
+        self.driver.endpoint.slots.get(self.slot).expect("whatever frees the slot also uses up the `Peer`")
+    }
+
+    fn update(&mut self, change: impl FnOnce(&mut Connection<Program>)) {
+        self.driver.endpoint.update(self.slot, |connection, _| change(connection));
     }
 }
 
 impl<T: Transport> Drop for Peer<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        self.station.engine.released.clear();
+        self.driver.endpoint.context.released.clear();
     }
 }
 
@@ -188,7 +199,7 @@ impl<T: Transport> fmt::Debug for Peer<'_, T> {
     }
 }
 
-/// At least one, since the engine takes zero for "the default".
+/// At least one, so that a timer never expires at once.
 fn milliseconds(duration: Duration) -> u32 {
     duration.as_millis().clamp(1, u32::MAX.into()) as u32
 }

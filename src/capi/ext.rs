@@ -1,11 +1,11 @@
 //! What libenet does not have: the contents of `enet/ext.h`.
 
 use std::ffi::c_int;
+use std::time::Duration;
 
 use super::abi::{ENetHost, ENetPeer};
-use super::handle::{Block, Handle};
-use super::peer::operate;
-use crate::DisconnectReason;
+use super::handle::{Handle, call_on_peer, read_peer};
+use crate::protocol::{Connection, DisconnectReason};
 
 /// Why a connection ended.
 #[repr(C)]
@@ -71,26 +71,27 @@ pub struct ENetChannelStatistics {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_next_timeout(host: *mut ENetHost) -> c_int {
     // SAFETY: the caller's promise.
-    let host = unsafe { Handle::of(host) };
-    if host.with(|state| !state.yielded.is_empty()) {
-        return 0;
-    }
+    let timeout = unsafe { Handle::of(host) }.call(|state| {
+        if state.interception.has_outcomes() {
+            Some(Duration::ZERO)
+        } else {
+            state.driver.time_until_service()
+        }
+    });
     // Rounded up, or the loop would spin through the last part of a millisecond.
-    let timeout = host.operate(|station| station.time_until_service());
-    timeout.map_or(-1, |timeout| timeout.as_micros().div_ceil(1000).try_into().unwrap_or(c_int::MAX))
+    let in_millis = |timeout: Duration| timeout.as_micros().div_ceil(1000).try_into().unwrap_or(c_int::MAX);
+    timeout.map_or(0, |timeout| timeout.map_or(-1, in_millis))
 }
 
 /// Makes the `enet_host_service` call that is waiting, or else the next one that would wait, return 0.
 /// `host->socket` also becomes readable. Returns 0, or -1 if the host cannot send to itself.
 ///
-/// This is the one call that is allowed while another thread uses the host.
-///
 /// # Safety
 /// `host` is valid, and is not being destroyed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_wake(host: *mut ENetHost) -> c_int {
-    // SAFETY: the caller's promise. The waker is made for sharing, and lies outside the borrowed state.
-    unsafe { (*host.cast::<Block>()).waker.wake() }.map_or(-1, |()| 0)
+    // SAFETY: the caller's promise.
+    unsafe { Handle::of(host) }.shared.waker.wake().map_or(-1, |()| 0)
 }
 
 /// Fills in `statistics`; pass its `sizeof` as `size`. Members that this release does not know are set to 0.
@@ -105,7 +106,7 @@ pub unsafe extern "C" fn enet_peer_get_statistics(
     size: usize,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    let figures = unsafe { operate(peer, |station, slot| station.engine.statistics(slot)) };
+    let figures = unsafe { read_peer(peer, Connection::statistics) };
     let figures = figures.map(|figures| ENetPeerStatistics {
         round_trip_micros: figures.round_trip.as_micros() as u64,
         minimum_round_trip_micros: figures.minimum_round_trip.as_micros() as u64,
@@ -139,7 +140,7 @@ pub unsafe extern "C" fn enet_peer_get_channel_statistics(
 ) -> c_int {
     // SAFETY: the caller's promise.
     let figures =
-        unsafe { operate(peer, |station, slot| station.engine.channel_statistics(slot, channel_id)) };
+        unsafe { read_peer(peer, |connection| connection.channel_statistics(channel_id)) }.flatten();
     let figures = figures.map(|figures| ENetChannelStatistics {
         bytes_queued: figures.bytes_queued,
         bytes_in_flight: figures.bytes_in_flight,
@@ -155,7 +156,9 @@ pub unsafe extern "C" fn enet_peer_get_channel_statistics(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_disconnect_reason(peer: *mut ENetPeer) -> ENetDisconnectReason {
     // SAFETY: the caller's promise.
-    match unsafe { operate(peer, |station, slot| station.engine.ending(slot)) } {
+    match unsafe { call_on_peer(peer, |driver, slot| driver.endpoint.slots.disconnect_reason(slot)) }
+        .flatten()
+    {
         None => ENetDisconnectReason::ENET_DISCONNECT_REASON_NONE,
         Some(DisconnectReason::Local) => ENetDisconnectReason::ENET_DISCONNECT_REASON_LOCAL,
         Some(DisconnectReason::Remote) => ENetDisconnectReason::ENET_DISCONNECT_REASON_REMOTE,

@@ -1,114 +1,231 @@
-//! From a program's pointers to the state behind them, and back to the program.
+//! From a program's pointers to the state behind them, and the lock that guards it.
+//!
+//! The lock is free while a call waits, and while `intercept`, `freeCallback` and `no_memory` run, so those may
+//! call the library. The checksum, compressor, `malloc` and `free` callbacks run with it held. A call from one
+//! of them to the same host fails.
 
-use std::collections::VecDeque;
-use std::mem::MaybeUninit;
-use std::ptr::null_mut;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::abi::{ENetEvent, ENetHost, ENetPeer, ENetSocket};
-use super::frontend::Structs;
-use super::marker::Marker;
-use super::packet;
-use crate::driver::{Station, SystemTransport, Waker};
-use crate::protocol::Slot;
+use super::abi::{ENetHost, ENetPeer};
+use super::intercept::Interception;
+use super::mirror::{ListPlaceholder, Mirror};
+use super::threads::{self, Sleepers};
+use super::{memory, packet};
+use crate::driver::{Driver, SystemTransport, Waker};
+use crate::net::Waiter;
+use crate::protocol::{Connection, Slot};
+
+pub type HostDriver = Driver<Mirror, SystemTransport>;
 
 /// The block that an `ENetHost` starts. Nothing else points at it, so a program may free it by itself.
 #[repr(C)]
-pub struct Block {
+pub struct HostBlock {
     pub host: ENetHost,
-    pub state: *mut State,
-    /// Outside the state, since other threads use it while that is borrowed.
+    pub dispatch_placeholder: ListPlaceholder,
+    pub shared: *mut Shared,
+}
+
+/// What any thread may use at any time.
+pub struct Shared {
+    state: Mutex<State>,
+    /// The thread that holds the lock; zero for none. A thread can find only itself here if it wrote that.
+    owner: AtomicUsize,
     pub waker: Waker,
-    pub event_marker: Marker,
+    pub waiter: Waiter,
+    /// Our own copy of `host->peers` and `peerCount`, which a program could overwrite.
+    pub peers: *mut ENetPeer,
+    peer_count: usize,
+    /// The process that made the host.
+    pub process: u32,
 }
 
-/// What an intercept callback had to report, and what comes between its reports.
-pub enum Yielded {
-    /// As the program left it, which may be partly unwritten.
-    Event(MaybeUninit<ENetEvent>),
-    Failure,
-    /// This many of the engine's events go first: stock hands out what it has before it reads on.
-    Backlog(usize),
-}
-
+/// What the lock guards.
 pub struct State {
-    pub station: Station<Structs, SystemTransport>,
-    /// What is still to be returned to the program, ahead of the engine's events.
-    pub yielded: VecDeque<Yielded>,
-    /// The descriptor as the program last saw it.
-    pub socket: ENetSocket,
-    /// The connected and the bandwidth-limited peers, as they were last shown.
-    pub shown_counts: [usize; 2],
-    pub event_marker: *mut Marker,
+    pub driver: HostDriver,
+    pub interception: Interception,
+    pub sleepers: Sleepers,
+}
+
+impl Shared {
+    pub fn new(driver: HostDriver, peers: *mut ENetPeer) -> Self {
+        Self {
+            owner: AtomicUsize::new(0),
+            waker: driver.waker.clone(),
+            waiter: driver.transport.socket().waiter(),
+            peers,
+            peer_count: driver.endpoint.slots.count(),
+            process: std::process::id(),
+            state: Mutex::new(State {
+                driver,
+                interception: Interception::default(),
+                sleepers: Sleepers::default(),
+            }),
+        }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.state.try_lock().is_err()
+    }
 }
 
 /// A live host.
 #[derive(Clone, Copy)]
-pub struct Handle(*mut Block);
+pub struct Handle<'a> {
+    pub host: *mut ENetHost,
+    pub shared: &'a Shared,
+}
 
-impl Handle {
+impl<'a> Handle<'a> {
     /// # Safety
-    /// `host` came from `enet_host_create`, and outlives the handle. No other thread uses it meanwhile, and
-    /// this is not called from a leaf callback.
+    /// `host` came from `enet_host_create`, and is not destroyed during `'a`.
     #[inline]
     pub unsafe fn of(host: *mut ENetHost) -> Self {
-        Self(host.cast())
+        // SAFETY: the caller's promise. The pointer lies behind the struct that the program sees.
+        Self { host, shared: unsafe { &*(*host.cast::<HostBlock>()).shared } }
     }
 
+    /// The peer's host and slot; `None` for a copy of a peer, which is in no slot.
+    ///
     /// # Safety
-    /// `peer` is one of the peers of a host as [`of`](Self::of) takes it.
+    /// `peer` is readable, and its `host` is one that [`of`](Self::of) takes.
     #[inline]
-    pub unsafe fn of_peer(peer: *mut ENetPeer) -> (Self, Slot) {
+    pub unsafe fn of_peer(peer: *mut ENetPeer) -> Option<(Self, Slot)> {
         // SAFETY: the caller's promise.
-        unsafe { (Self::of((*peer).host), (*peer).incoming_peer_id.into()) }
+        let handle = unsafe { Self::of((*peer).host) };
+        // Not from `incomingPeerID`, which some programs use for a number of their own.
+        let slot = peer.addr().wrapping_sub(handle.shared.peers.addr()) / size_of::<ENetPeer>();
+        (slot < handle.shared.peer_count).then_some((handle, slot))
     }
 
+    pub fn peer(self, slot: Slot) -> *mut ENetPeer {
+        self.shared.peers.wrapping_add(slot)
+    }
+
+    /// Takes the lock; `None` if this thread has it already, and so is in a callback that must not call us.
     #[inline]
-    pub fn host(self) -> *mut ENetHost {
-        self.0.cast()
-    }
-
-    /// Borrows the state. `work` must not use the handle, nor run a callback that may call the library.
-    #[inline(always)]
-    pub fn with<R>(self, work: impl FnOnce(&mut State) -> R) -> R {
-        // SAFETY: the host is alive and this thread's, and no other borrow is, by the rule above.
-        work(unsafe { &mut *(*self.0).state })
+    pub fn lock(self) -> Option<Locked<'a>> {
+        let (owner, thread) = (&self.shared.owner, threads::current());
+        if owner.load(Relaxed) == thread {
+            return None;
+        }
+        let state = self.shared.state.lock().unwrap_or_else(PoisonError::into_inner);
+        owner.store(thread, Relaxed);
+        Some(Locked { handle: self, state })
     }
 
     /// Does `work` on the host, with all that an export owes the program before and after.
     #[inline]
-    pub fn operate<R>(self, work: impl FnOnce(&mut Station<Structs, SystemTransport>) -> R) -> R {
-        let result = self.with(|state| {
-            state.take_in();
-            work(&mut state.station)
-        });
-        self.settle();
-        result
+    pub fn call<R>(self, work: impl FnOnce(&mut State) -> R) -> Option<R> {
+        let mut state = self.lock()?;
+        state.import();
+        // Packets that were released earlier belong to a call further up the stack. If each call from a
+        // `freeCallback` went on with them, the stack would grow with every packet.
+        let earlier = state.driver.endpoint.context.released.len();
+        let result = work(&mut state);
+        state.publish(earlier);
+        Some(result)
+    }
+}
+
+/// Does `work` on a peer's host, as [`Handle::call`] does.
+///
+/// # Safety
+/// As for [`Handle::of_peer`].
+pub unsafe fn call_on_peer<R>(
+    peer: *mut ENetPeer,
+    work: impl FnOnce(&mut HostDriver, Slot) -> R,
+) -> Option<R> {
+    // SAFETY: the caller's promise.
+    let (handle, slot) = unsafe { Handle::of_peer(peer) }?;
+    handle.call(|state| work(&mut state.driver, slot))
+}
+
+/// Reads from a peer's connection; `None` if it has none.
+///
+/// # Safety
+/// As for [`Handle::of_peer`].
+pub unsafe fn read_peer<R>(peer: *mut ENetPeer, read: impl FnOnce(&Connection<Mirror>) -> R) -> Option<R> {
+    // SAFETY: the caller's promise.
+    let (handle, slot) = unsafe { Handle::of_peer(peer) }?;
+    handle.lock()?.driver.endpoint.slots.get(slot).map(read)
+}
+
+/// A host whose lock this thread holds.
+pub struct Locked<'a> {
+    pub handle: Handle<'a>,
+    state: MutexGuard<'a, State>,
+}
+
+impl<'a> Locked<'a> {
+    /// Runs the program's code with the lock free, and then takes in what it wrote. Nothing that needs dropping
+    /// is alive meanwhile, so the program may leave by `longjmp`.
+    pub fn unlocked<R>(self, run: impl FnOnce() -> R) -> (Self, R) {
+        let handle = self.handle;
+        drop(self);
+        let result = run();
+        let mut state = handle.lock().expect("this thread has just let go of the lock");
+        state.import();
+        (state, result)
     }
 
-    /// Brings the structs up to date, and lets go of the packets that the engine has finished with.
+    /// Brings the structs up to date, and lets go of the released packets after the first `skipped`.
     #[inline(never)]
-    pub fn settle(self) {
-        if self.with(|state| {
-            state.show();
-            !state.station.engine.released.is_empty()
-        }) {
-            self.release_packets();
+    pub fn publish(mut self, skipped: usize) -> Self {
+        self.export();
+        while self.driver.endpoint.context.failed_allocations > 0 {
+            self.driver.endpoint.context.failed_allocations -= 1;
+            self = self.unlocked(memory::report_exhaustion).0;
+        }
+        // One at a time, so that a callback which never returns leaves the rest to the next service call.
+        loop {
+            let State { driver, sleepers, .. } = &mut *self;
+            let Some(released) = sleepers.next_released(&mut driver.endpoint.context, skipped) else { break };
+            // SAFETY: the lock is free if the packet has a callback to run.
+            unsafe {
+                if released.packet.runs_callback_on_release() {
+                    self = self.unlocked(|| packet::let_go(released)).0;
+                } else {
+                    packet::let_go(released);
+                }
+            }
+        }
+        let State { driver, sleepers, .. } = &mut *self;
+        sleepers.wake_if_needed(driver);
+        self
+    }
+
+    /// Ends a call that has only queued packets, which needs no export.
+    #[inline]
+    pub fn finish_sends(mut self) {
+        let State { driver, sleepers, .. } = &mut *self;
+        sleepers.wake_if_needed(driver);
+        if driver.endpoint.context.failed_allocations > 0 {
+            let earlier = driver.endpoint.context.released.len();
+            self.publish(earlier);
         }
     }
+}
 
-    fn release_packets(self) {
-        // Taken out, so that a callback's own calls find the list empty.
-        let mut released = self.with(|state| std::mem::take(&mut state.station.engine.released));
-        // SAFETY: the state is not borrowed.
-        released.drain(..).for_each(|entry| unsafe { packet::let_go(entry) });
-        self.with(|state| {
-            state.take_in();
-            state.station.engine.released = released;
-        });
+impl Deref for Locked<'_> {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
     }
+}
 
-    /// The peer in `slot`, or null for none.
-    pub fn peer(self, slot: Option<Slot>) -> *mut ENetPeer {
-        slot.map_or(null_mut(), |slot| self.with(|state| state.station.engine.frontend.peer(slot)))
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut State {
+        &mut self.state
+    }
+}
+
+impl Drop for Locked<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.handle.shared.owner.store(0, Relaxed);
     }
 }

@@ -1,19 +1,17 @@
 //! Making, setting up and destroying hosts.
 
-use std::collections::VecDeque;
 use std::ptr::null_mut;
 
-use super::abi::{ENetAddress, ENetCompressor, ENetEventType, ENetHost, ENetPacket, ENetPeer};
-use super::frontend::{Structs, from_enet, to_enet};
-use super::handle::{Block, Handle, State, Yielded};
-use super::list::enet_list_clear;
-use super::marker::{Marker, PEER_LISTS};
+use super::abi::{ENetAddress, ENetCompressor, ENetHost, ENetPacket, ENetPeer};
+use super::handle::{Handle, HostBlock, Shared};
 use super::memory::{allocate, release};
+use super::mirror::{Mirror, from_enet, to_enet};
 use super::packet::enet_packet_destroy;
 use super::peer::send;
-use crate::driver::{Station, SystemTransport, log};
+use super::socket::enet_socket_destroy;
+use crate::driver::{Driver, SystemTransport, log};
 use crate::net::{Transport, UdpTransport};
-use crate::protocol::{Frontend, MAXIMUM_CHANNELS, MAXIMUM_PEERS, Metrics, Settings};
+use crate::protocol::{MAXIMUM_CHANNELS, MAXIMUM_PEERS};
 
 /// Makes a host with `peerCount` slots, at most 4,095. Returns NULL on failure, for example if the port is
 /// taken.
@@ -34,7 +32,7 @@ pub unsafe extern "C" fn enet_host_create(
     if peer_count > MAXIMUM_PEERS {
         return null_mut();
     }
-    let block = allocate(size_of::<Block>()).cast::<Block>();
+    let block = allocate(size_of::<HostBlock>()).cast::<HostBlock>();
     if block.is_null() {
         return null_mut();
     }
@@ -50,30 +48,17 @@ pub unsafe extern "C" fn enet_host_create(
             release(block.cast());
             return null_mut();
         };
-        initialise(host, peers, peer_count);
+        let mirror = Mirror::new(block, peers, peer_count, descriptor(transport.socket()));
         if let Some(asked) = address {
             (*host).address = transport.local_address().map_or(asked, to_enet);
         }
-        (*host).socket = descriptor(transport.socket());
         ((*host).incoming_bandwidth, (*host).outgoing_bandwidth) = (incoming_bandwidth, outgoing_bandwidth);
-        enet_host_channel_limit(host, channel_limit);
+        (*host).channel_limit = clamp_channel_limit(channel_limit);
 
-        let mut station = Station::new(Structs::new(host, peers, peer_count), peer_count, transport);
-        (0..peer_count)
-            .for_each(|slot| *station.engine.frontend.metrics_mut(slot) = Metrics::new((*host).mtu));
-        station.log_start(SystemTransport::description);
-        (*host).random_seed = (station.engine.now().as_micros() as usize ^ host.addr()) as u32;
-        let event_marker = &raw mut (*block).event_marker;
-        Marker::prepare(event_marker, &raw mut (*host).dispatch_queue, null_mut());
-        (&raw mut (*block).waker).write(station.waker.clone());
-        let state = State {
-            station,
-            yielded: VecDeque::new(),
-            socket: (*host).socket,
-            shown_counts: [0; 2],
-            event_marker,
-        };
-        (*block).state = Box::into_raw(Box::new(state));
+        let driver = Driver::new(mirror, peer_count, transport);
+        log::start(&driver, SystemTransport::description);
+        (*host).random_seed = (driver.endpoint.now().as_micros() as usize ^ host.addr()) as u32;
+        (*block).shared = Box::into_raw(Box::new(Shared::new(driver, peers)));
     }
     host
 }
@@ -93,32 +78,15 @@ fn descriptor(socket: &UdpTransport) -> super::abi::ENetSocket {
     std::os::windows::io::AsRawSocket::as_raw_socket(socket) as _
 }
 
-/// # Safety
-/// `host` and `count` `peers` are writable.
-unsafe fn initialise(host: *mut ENetHost, peers: *mut ENetPeer, count: usize) {
-    let defaults = Settings::DEFAULT;
-    // SAFETY: the caller's promise. All zeros is a value of both structs.
-    unsafe {
-        host.write_bytes(0, 1);
-        ((*host).peers, (*host).peer_count, (*host).mtu) = (peers, count, defaults.mtu);
-        (*host).duplicate_peers = defaults.peers_per_address;
-        (*host).maximum_packet_size = defaults.maximum_packet_size;
-        (*host).maximum_waiting_data = defaults.maximum_waiting_data;
-        enet_list_clear(&raw mut (*host).dispatch_queue);
-        peers.write_bytes(0, count);
-        for (slot, peer) in (0..count).map(|slot| (slot, peers.add(slot))) {
-            ((*peer).host, (*peer).incoming_peer_id, (*peer).outgoing_peer_id) =
-                (host, slot as u16, crate::wire::NO_PEER);
-            ((*peer).incoming_session_id, (*peer).outgoing_session_id) = (u8::MAX, u8::MAX);
-            PEER_LISTS.into_iter().for_each(|(offset, _)| enet_list_clear(peer.byte_add(offset).cast()));
-        }
-    }
+fn clamp_channel_limit(limit: usize) -> usize {
+    let most = usize::from(MAXIMUM_CHANNELS);
+    if limit == 0 { most } else { limit.min(most) }
 }
 
 /// Resets every peer without telling it, closes the socket and frees the host.
 ///
 /// # Safety
-/// `host` is NULL, or valid and not used again.
+/// `host` is NULL, or valid and not used again, by any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
     if host.is_null() {
@@ -126,24 +94,29 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
     }
     // SAFETY: the caller gives up the host, and each part of it is freed once, after its last use.
     unsafe {
-        let (handle, block) = (Handle::of(host), host.cast::<Block>());
-        // One at a time, as a packet's callback may send to a later peer or make another connection.
-        while let Some(slot) = handle.with(|state| state.station.engine.used_slot_from(0)) {
-            handle.operate(|station| station.reset(slot));
+        let handle = Handle::of(host);
+        if handle.shared.is_locked() && handle.shared.process != std::process::id() {
+            // A thread that `fork` left behind was in the middle of a call, so only the socket can be given back.
+            return enet_socket_destroy((*host).socket);
         }
-        handle.operate(Station::shut_down);
-        while let Some(yielded) = handle.with(|state| state.yielded.pop_front()) {
-            if let Yielded::Event(event) = yielded
-                && (*event.as_ptr()).kind == ENetEventType::ENET_EVENT_TYPE_RECEIVE
-            {
-                enet_packet_destroy((*event.as_ptr()).packet);
-            }
+        let Some(mut state) = handle.lock() else { return };
+        state.import();
+        // One peer at a time, as a packet's callback may send to a later one or make another connection.
+        let mut has_more = true;
+        while has_more {
+            has_more = state.driver.shut_down_next_peer();
+            state.sleepers.unpin_all();
+            state = state.publish(0);
         }
+        let packets = state.interception.take_packets();
+        drop(state);
+        packets.into_iter().for_each(|packet| enet_packet_destroy(packet));
         enet_host_compress(host, std::ptr::null());
-        drop(Box::from_raw((*block).state));
-        (&raw mut (*block).waker).drop_in_place();
-        release((*host).peers.cast());
-        release(block.cast());
+
+        let peers = handle.shared.peers;
+        drop(Box::from_raw((*host.cast::<HostBlock>()).shared));
+        release(peers.cast());
+        release(host.cast());
     }
     super::pool::clear();
 }
@@ -162,7 +135,8 @@ pub unsafe extern "C" fn enet_host_connect(
 ) -> *mut ENetPeer {
     // SAFETY: the caller's promise.
     let (host, address) = unsafe { (Handle::of(host), address.as_ref().copied()) };
-    host.peer(host.operate(|station| station.connect(from_enet(address?), channel_count, data).ok()?.ok()))
+    let slot = host.call(|state| state.driver.connect(from_enet(address?), channel_count, data).ok());
+    slot.flatten().map_or(null_mut(), |slot| host.peer(slot))
 }
 
 /// Queues `packet` for every connected peer that can take it. If there is none, the packet is destroyed.
@@ -173,14 +147,15 @@ pub unsafe extern "C" fn enet_host_connect(
 pub unsafe extern "C" fn enet_host_broadcast(host: *mut ENetHost, channel_id: u8, packet: *mut ENetPacket) {
     // SAFETY: the caller's promise; a packet without references is the library's to destroy.
     unsafe {
-        Handle::of(host).with(|state| {
-            let mut next = 0;
-            while let Some(slot) = state.station.engine.used_slot_from(next) {
-                send(state, slot, channel_id, packet);
-                next = slot + 1;
-            }
-        });
-        if (*packet).reference_count == 0 {
+        let Some(mut state) = Handle::of(host).lock() else { return };
+        let mut next = 0;
+        while let Some(slot) = state.driver.endpoint.slots.first_used_from(next) {
+            send(&mut state, slot, channel_id, packet);
+            next = slot + 1;
+        }
+        let is_unused = (*packet).reference_count == 0;
+        state.finish_sends();
+        if is_unused {
             enet_packet_destroy(packet);
         }
     }
@@ -194,12 +169,14 @@ pub unsafe extern "C" fn enet_host_broadcast(host: *mut ENetHost, channel_id: u8
 pub unsafe extern "C" fn enet_host_compress(host: *mut ENetHost, compressor: *const ENetCompressor) {
     // SAFETY: the caller's promise, now and when it set the old one.
     unsafe {
+        let Some(state) = Handle::of(host).lock() else { return };
         let old = (*host).compressor;
+        (*host).compressor =
+            compressor.as_ref().copied().unwrap_or(ENetCompressor { context: null_mut(), ..old });
+        drop(state);
         if let Some(destroy) = old.destroy.filter(|_| !old.context.is_null()) {
             destroy(old.context);
         }
-        (*host).compressor =
-            compressor.as_ref().copied().unwrap_or(ENetCompressor { context: null_mut(), ..old });
     }
 }
 
@@ -209,9 +186,8 @@ pub unsafe extern "C" fn enet_host_compress(host: *mut ENetHost, compressor: *co
 /// `host` is valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_channel_limit(host: *mut ENetHost, channel_limit: usize) {
-    let most = usize::from(MAXIMUM_CHANNELS);
     // SAFETY: the caller's promise.
-    unsafe { (*host).channel_limit = if channel_limit == 0 { most } else { channel_limit.min(most) } }
+    unsafe { Handle::of(host).call(|_| (*host).channel_limit = clamp_channel_limit(channel_limit)) };
 }
 
 /// Sets the host's limits in bytes a second; 0 means none. Peers hear of them within a second.
@@ -229,8 +205,11 @@ pub unsafe extern "C" fn enet_host_bandwidth_limit(
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        ((*host).incoming_bandwidth, (*host).outgoing_bandwidth) = (incoming_bandwidth, outgoing_bandwidth);
-        Handle::of(host).operate(|station| station.engine.bandwidth_changed());
+        Handle::of(host).call(|state| {
+            ((*host).incoming_bandwidth, (*host).outgoing_bandwidth) =
+                (incoming_bandwidth, outgoing_bandwidth);
+            state.driver.endpoint.bandwidth.must_announce = true;
+        });
     }
 }
 
@@ -242,9 +221,9 @@ pub unsafe extern "C" fn enet_host_bandwidth_limit(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_bandwidth_throttle(host: *mut ENetHost) {
     // SAFETY: the caller's promise.
-    unsafe { Handle::of(host) }.operate(|station| {
-        station.read_clock();
-        station.end_interval_if_due();
+    unsafe { Handle::of(host) }.call(|state| {
+        state.driver.read_clock();
+        state.driver.end_interval_if_due();
     });
 }
 
@@ -256,9 +235,12 @@ pub unsafe extern "C" fn enet_host_bandwidth_throttle(host: *mut ENetHost) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_random(host: *mut ENetHost) -> u32 {
     // SAFETY: the caller's promise.
-    let state = unsafe { &mut (*host).random_seed };
-    *state = state.wrapping_add(0x6D2B_79F5);
+    let state = unsafe {
+        let _guard = Handle::of(host).lock();
+        (*host).random_seed = (*host).random_seed.wrapping_add(0x6D2B_79F5);
+        (*host).random_seed
+    };
     let fold = |value: u32, shift: u32| value ^ value >> shift;
-    let first = fold(*state, 15).wrapping_mul(*state | 1);
+    let first = fold(state, 15).wrapping_mul(state | 1);
     fold(first ^ first.wrapping_add(fold(first, 7).wrapping_mul(first | 61)), 14)
 }

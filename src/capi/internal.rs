@@ -8,8 +8,10 @@ use super::abi::{
     ENetAcknowledgement, ENetChannel, ENetIncomingCommand, ENetOutgoingCommand, ENetPacket, ENetPeer,
     ENetProtocol,
 };
-use super::peer::operate;
-use crate::protocol::{Frontend, Queue};
+use super::handle::{call_on_peer, read_peer};
+use super::mirror;
+use super::peer::write_fields;
+use crate::protocol::{Connection, Throttle};
 
 /// Steps the throttle by a round trip in milliseconds. Returns 1 if it is no longer than `lastRoundTripTime`,
 /// -1 if it is much longer, and otherwise 0.
@@ -19,7 +21,32 @@ use crate::protocol::{Frontend, Queue};
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_throttle(peer: *mut ENetPeer, rtt: u32) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe { operate(peer, |station, slot| station.engine.frontend.metrics_mut(slot).step_throttle(rtt)) }
+    unsafe {
+        write_fields(peer, || {
+            let mut throttle = mirror::read_settings(peer).throttle;
+            let direction =
+                step(&mut throttle, rtt, (*peer).last_round_trip_time, (*peer).last_round_trip_time_variance);
+            (*peer).packet_throttle = throttle.value;
+            direction
+        })
+    }
+    .unwrap_or(0)
+}
+
+/// Steps the throttle by how `rtt` compares with the `usual` one and its `variance`, and gives the direction.
+fn step(throttle: &mut Throttle, rtt: u32, usual: u32, variance: u32) -> c_int {
+    if usual <= variance {
+        throttle.value = throttle.limit;
+        0
+    } else if rtt <= usual {
+        throttle.open();
+        1
+    } else if u64::from(rtt - usual) > 2 * u64::from(variance) {
+        throttle.close();
+        -1
+    } else {
+        0
+    }
 }
 
 /// Discards all that the peer has queued in both directions, and its channels.
@@ -29,7 +56,7 @@ pub unsafe extern "C" fn enet_peer_throttle(peer: *mut ENetPeer, rtt: u32) -> c_
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_reset_queues(peer: *mut ENetPeer) {
     // SAFETY: the caller's promise.
-    unsafe { operate(peer, |station, slot| station.engine.discard_queues(slot)) }
+    unsafe { call_on_peer(peer, |driver, slot| driver.endpoint.update(slot, Connection::discard_queues)) };
 }
 
 /// Returns 1 if anything is unsent or unacknowledged, and otherwise 0.
@@ -38,14 +65,8 @@ pub unsafe extern "C" fn enet_peer_reset_queues(peer: *mut ENetPeer) {
 /// `peer` is valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_has_outgoing_commands(peer: *mut ENetPeer) -> c_int {
-    let queues = [Queue::InFlight, Queue::UnsentReliable, Queue::UnsentOther];
     // SAFETY: the caller's promise.
-    unsafe {
-        operate(peer, |station, slot| {
-            queues.iter().any(|&queue| station.engine.queue_length(slot, queue) > 0)
-        })
-    }
-    .into()
+    unsafe { read_peer(peer, |connection| !connection.sender.is_idle()) }.unwrap_or(false).into()
 }
 
 /// Counts the peer in `connectedPeers` and `bandwidthLimitedPeers`, unless its state is a connected one.
@@ -73,11 +94,15 @@ pub unsafe extern "C" fn enet_peer_on_disconnect(peer: *mut ENetPeer) {
 unsafe fn count(peer: *mut ENetPeer, if_connected: bool, change: isize) {
     // SAFETY: the caller's promise.
     unsafe {
-        if operate(peer, |station, slot| station.engine.state(slot).is_connected()) == if_connected {
-            let (host, limited) = ((*peer).host, if (*peer).incoming_bandwidth != 0 { change } else { 0 });
-            (*host).connected_peers = (*host).connected_peers.wrapping_add_signed(change);
-            (*host).bandwidth_limited_peers = (*host).bandwidth_limited_peers.wrapping_add_signed(limited);
-        }
+        call_on_peer(peer, |driver, slot| {
+            if driver.endpoint.state(slot).is_connected() == if_connected {
+                let (host, limited) =
+                    ((*peer).host, if (*peer).incoming_bandwidth != 0 { change } else { 0 });
+                (*host).connected_peers = (*host).connected_peers.wrapping_add_signed(change);
+                (*host).bandwidth_limited_peers =
+                    (*host).bandwidth_limited_peers.wrapping_add_signed(limited);
+            }
+        });
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::abi::{ENetList, ENetListIterator, ENetListNode};
-use super::marker::Marker;
+use super::mirror::ListPlaceholder;
 
 /// Makes `after` follow `before`.
 ///
@@ -89,7 +89,7 @@ pub unsafe extern "C" fn enet_list_move(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_list_size(list: *mut ENetList) -> usize {
     // SAFETY: the caller's promise.
-    if let Some(length) = unsafe { Marker::length_behind(list) } {
+    if let Some(length) = unsafe { ListPlaceholder::length_behind(list) } {
         return length;
     }
     let end = list.cast::<ENetListNode>();

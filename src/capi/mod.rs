@@ -6,23 +6,22 @@ mod address;
 mod block_size;
 mod codec;
 mod ext;
-mod frontend;
 mod handle;
 mod host;
 mod intercept;
 mod internal;
 mod library;
 mod list;
-mod marker;
 mod memory;
+mod mirror;
 mod packet;
 mod peer;
 mod pool;
 mod regrown;
 mod service;
 mod socket;
+mod threads;
 mod time;
-mod view;
 
 /// cbindgen:ignore
 #[cfg(fuzzing)]

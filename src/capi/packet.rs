@@ -43,6 +43,17 @@ impl Sent {
         // SAFETY: a valid packet is not null.
         (Self { packet: unsafe { NonNull::new_unchecked(packet) }, data }, length, delivery)
     }
+
+    pub fn as_ptr(&self) -> *mut ENetPacket {
+        self.packet.as_ptr()
+    }
+
+    /// Whether giving up this reference would run the program's `freeCallback`.
+    #[inline]
+    pub fn runs_callback_on_release(&self) -> bool {
+        // SAFETY: our reference keeps the packet alive.
+        unsafe { (*self.as_ptr()).reference_count == 1 && { (*self.as_ptr()).free_callback }.is_some() }
+    }
 }
 
 impl Outgoing for Sent {

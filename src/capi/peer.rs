@@ -4,23 +4,11 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use super::abi::{ENetPacket, ENetPeer};
-use super::frontend::Structs;
-use super::handle::{Handle, State};
+use super::handle::{Handle, State, call_on_peer};
 use super::packet::Sent;
-use crate::driver::{Station, SystemTransport};
-use crate::protocol::Slot;
+use crate::driver::Driver;
+use crate::protocol::{PeerSettings, Slot, TimeoutSettings};
 use crate::wire::ThrottleSettings;
-
-/// # Safety
-/// `peer` is valid.
-pub(super) unsafe fn operate<R>(
-    peer: *mut ENetPeer,
-    work: impl FnOnce(&mut Station<Structs, SystemTransport>, Slot) -> R,
-) -> R {
-    // SAFETY: the caller's promise.
-    let (host, slot) = unsafe { Handle::of_peer(peer) };
-    host.operate(|station| work(station, slot))
-}
 
 /// Queues `packet` and counts the reference, or says that it was refused.
 ///
@@ -30,17 +18,36 @@ pub(super) unsafe fn operate<R>(
 pub(super) unsafe fn send(state: &mut State, slot: Slot, channel: u8, packet: *mut ENetPacket) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
-        let Ok(receipt) = state.station.engine.send(slot, channel, Sent::of(packet)) else { return false };
+        let Ok(receipt) = state.driver.endpoint.send(slot, channel, Sent::of(packet)) else { return false };
         (*packet).reference_count = (*packet).reference_count.wrapping_add(1);
-        state.show_send(slot, channel, &receipt);
+        state.export_send(slot, channel, &receipt);
     }
     true
 }
 
+/// Lets `write` change a peer's fields, and has the engine take them in at once.
+///
+/// # Safety
+/// `peer` is valid.
+pub(super) unsafe fn write_fields<R>(peer: *mut ENetPeer, write: impl FnOnce() -> R) -> Option<R> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        call_on_peer(peer, |driver, slot| {
+            let result = write();
+            driver.endpoint.update(slot, |_, _| {});
+            result
+        })
+    }
+}
+
+fn or_default(value: u32, default: u32) -> u32 {
+    if value == 0 { default } else { value }
+}
+
 /// Queues `packet` on a channel. Returns 0, and the library destroys the packet when its last reference goes.
 ///
-/// Returns -1, and the packet stays the program's, if the peer is not connected, has no such channel, or the
-/// packet is longer than `host->maximumPacketSize` or than 32,768 reliable fragments.
+/// Returns -1, and the packet stays the program's, if the peer is not connected, has no such channel, the
+/// packet is longer than `host->maximumPacketSize` or than 32,768 reliable fragments, or there is no memory.
 ///
 /// # Safety
 /// `peer` and `packet` are valid.
@@ -51,10 +58,16 @@ pub unsafe extern "C" fn enet_peer_send(
     packet: *mut ENetPacket,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    unsafe {
-        let (host, slot) = Handle::of_peer(peer);
-        if !packet.is_null() && host.with(|state| send(state, slot, channel_id, packet)) { 0 } else { -1 }
+    let Some((host, slot)) = (unsafe { Handle::of_peer(peer) }) else { return -1 };
+    let Some(mut state) = host.lock().filter(|_| !packet.is_null()) else { return -1 };
+    // SAFETY: the caller's promise.
+    let is_queued = unsafe { send(&mut state, slot, channel_id, packet) };
+    if is_queued {
+        let State { driver, sleepers, .. } = &mut *state;
+        sleepers.on_send(packet, driver);
     }
+    state.finish_sends();
+    if is_queued { 0 } else { -1 }
 }
 
 /// Takes the peer's next packet without an event, and stores its channel in `channelID`. Returns NULL if there
@@ -65,9 +78,10 @@ pub unsafe extern "C" fn enet_peer_send(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_receive(peer: *mut ENetPeer, channel_id: *mut u8) -> *mut ENetPacket {
     // SAFETY: the caller's promise.
-    let (host, slot) = unsafe { Handle::of_peer(peer) };
-    let collected =
-        host.with(|state| state.station.engine.collect(slot).inspect(|_| state.show_collection(slot)));
+    let collected = unsafe { Handle::of_peer(peer) }.and_then(|(host, slot)| {
+        let mut state = host.lock()?;
+        state.driver.endpoint.take_packet(slot).inspect(|_| state.export_receive(slot))
+    });
     let Some((packet, channel)) = collected else { return null_mut() };
     if !channel_id.is_null() {
         // SAFETY: the caller's promise.
@@ -83,7 +97,9 @@ pub unsafe extern "C" fn enet_peer_receive(peer: *mut ENetPeer, channel_id: *mut
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_ping(peer: *mut ENetPeer) {
     // SAFETY: the caller's promise.
-    unsafe { operate(peer, |station, slot| station.engine.ping(slot)) }
+    unsafe {
+        call_on_peer(peer, |driver, slot| driver.endpoint.update(slot, |connection, _| connection.ping()))
+    };
 }
 
 /// Sets the milliseconds without an acknowledgement after which the peer is pinged; 0 means 500.
@@ -92,8 +108,9 @@ pub unsafe extern "C" fn enet_peer_ping(peer: *mut ENetPeer) {
 /// `peer` is valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_ping_interval(peer: *mut ENetPeer, ping_interval: u32) {
+    let interval = or_default(ping_interval, PeerSettings::DEFAULT_PING_INTERVAL);
     // SAFETY: the caller's promise.
-    unsafe { operate(peer, |station, slot| station.engine.set_ping_interval(slot, ping_interval)) }
+    unsafe { write_fields(peer, || (*peer).ping_interval = interval) };
 }
 
 /// Sets when a silent peer is dropped: after `timeoutMinimum` milliseconds, once a doubling resend timeout
@@ -109,11 +126,14 @@ pub unsafe extern "C" fn enet_peer_timeout(
     timeout_minimum: u32,
     timeout_maximum: u32,
 ) {
+    let defaults = TimeoutSettings::DEFAULT;
     // SAFETY: the caller's promise.
     unsafe {
-        operate(peer, |station, slot| {
-            station.engine.set_timeouts(slot, timeout_limit, timeout_minimum, timeout_maximum)
-        })
+        write_fields(peer, || {
+            (*peer).timeout_limit = or_default(timeout_limit, defaults.limit);
+            (*peer).timeout_minimum = or_default(timeout_minimum, defaults.minimum);
+            (*peer).timeout_maximum = or_default(timeout_maximum, defaults.maximum);
+        });
     }
 }
 
@@ -133,7 +153,15 @@ pub unsafe extern "C" fn enet_peer_throttle_configure(
 ) {
     let settings = ThrottleSettings { interval, acceleration, deceleration };
     // SAFETY: the caller's promise.
-    unsafe { operate(peer, |station, slot| station.engine.configure_throttle(slot, settings)) }
+    unsafe {
+        call_on_peer(peer, |driver, slot| {
+            // A free slot keeps them for its next call.
+            (*peer).packet_throttle_interval = interval;
+            ((*peer).packet_throttle_acceleration, (*peer).packet_throttle_deceleration) =
+                (acceleration, deceleration);
+            driver.endpoint.update(slot, |connection, _| connection.configure_throttle(settings));
+        });
+    }
 }
 
 /// Discards what is unsent, unacknowledged or undelivered, and asks the remote to disconnect with `data`. A
@@ -144,7 +172,7 @@ pub unsafe extern "C" fn enet_peer_throttle_configure(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_disconnect(peer: *mut ENetPeer, data: u32) {
     // SAFETY: the caller's promise. A broken socket shows in the next service call, here and below.
-    let _ = unsafe { operate(peer, |station, slot| station.disconnect(slot, data)) };
+    unsafe { call_on_peer(peer, |driver, slot| _ = driver.disconnect(slot, data)) };
 }
 
 /// Does what `enet_peer_disconnect` does, once all that is queued has been sent and acknowledged. No more of
@@ -155,7 +183,7 @@ pub unsafe extern "C" fn enet_peer_disconnect(peer: *mut ENetPeer, data: u32) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_disconnect_later(peer: *mut ENetPeer, data: u32) {
     // SAFETY: the caller's promise.
-    let _ = unsafe { operate(peer, |station, slot| station.disconnect_later(slot, data)) };
+    unsafe { call_on_peer(peer, |driver, slot| _ = driver.disconnect_later(slot, data)) };
 }
 
 /// Tells the remote once, unreliably, flushes the host and resets the peer. No event follows.
@@ -165,7 +193,7 @@ pub unsafe extern "C" fn enet_peer_disconnect_later(peer: *mut ENetPeer, data: u
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_disconnect_now(peer: *mut ENetPeer, data: u32) {
     // SAFETY: the caller's promise.
-    let _ = unsafe { operate(peer, |station, slot| station.disconnect_now(slot, data)) };
+    unsafe { call_on_peer(peer, |driver, slot| _ = driver.disconnect_now(slot, data)) };
 }
 
 /// Frees the slot without telling the remote, which will time out. No event follows. `data` and `address` keep
@@ -176,5 +204,5 @@ pub unsafe extern "C" fn enet_peer_disconnect_now(peer: *mut ENetPeer, data: u32
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_reset(peer: *mut ENetPeer) {
     // SAFETY: the caller's promise.
-    unsafe { operate(peer, Station::reset) }
+    unsafe { call_on_peer(peer, Driver::reset) };
 }

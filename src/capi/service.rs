@@ -5,10 +5,11 @@ use std::ptr::null_mut;
 use std::time::Duration;
 
 use super::abi::{ENetEvent, ENetEventType, ENetHost};
-use super::handle::{Handle, State};
-use super::intercept::{intercept, take_yielded};
+use super::handle::{Handle, Locked};
+use super::intercept::{intercept, take_outcome};
 use super::packet::Received;
-use crate::driver::{Call, Step};
+use crate::Time;
+use crate::driver::{ServiceCall, Step};
 use crate::protocol::Event;
 
 /// Stock's clock takes a deadline that is less than a day behind, wrapping, as past. Programs that compute
@@ -31,11 +32,8 @@ pub unsafe extern "C" fn enet_host_service(
 ) -> c_int {
     // SAFETY: the caller's promise.
     unsafe {
-        let host = Handle::of(host);
-        match check_events(host, event, true) {
-            0 => service(host, event, timeout),
-            status => status,
-        }
+        let Some(state) = Handle::of(host).lock() else { return -1 };
+        check_events(state, event, true).unwrap_or_else(|state| service(state, event, timeout))
     }
 }
 
@@ -47,7 +45,11 @@ pub unsafe extern "C" fn enet_host_service(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_check_events(host: *mut ENetHost, event: *mut ENetEvent) -> c_int {
     // SAFETY: the caller's promise.
-    if event.is_null() { -1 } else { unsafe { check_events(Handle::of(host), event, false) } }
+    match unsafe { Handle::of(host) }.lock() {
+        // SAFETY: the caller's promise.
+        Some(state) if !event.is_null() => unsafe { check_events(state, event, false) }.unwrap_or(0),
+        _ => -1,
+    }
 }
 
 /// Sends what is queued now, instead of in the next `enet_host_service`.
@@ -56,96 +58,104 @@ pub unsafe extern "C" fn enet_host_check_events(host: *mut ENetHost, event: *mut
 /// `host` is valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_flush(host: *mut ENetHost) {
-    // SAFETY: the caller's promise. A broken socket shows in the next service call.
-    let _ = unsafe { Handle::of(host) }.operate(|station| station.flush());
+    // SAFETY: the caller's promise.
+    unsafe { Handle::of(host) }.call(|state| {
+        state.sleepers.unpin();
+        // A broken socket shows in the next service call.
+        let _ = state.driver.flush();
+    });
 }
 
+/// Returns what is already waiting, or else gives the lock back.
+///
 /// # Safety
 /// `event` is NULL or writable, here and below.
 #[inline(always)]
-unsafe fn check_events(host: Handle, event: *mut ENetEvent, may_fail: bool) -> c_int {
+unsafe fn check_events(
+    mut state: Locked<'_>,
+    event: *mut ENetEvent,
+    may_fail: bool,
+) -> Result<c_int, Locked<'_>> {
     // SAFETY: the caller's promise.
     unsafe {
-        if host.with(|state| !state.yielded.is_empty())
-            && let Some(status) = take_yielded(host, event, may_fail)
-        {
-            return status;
+        if state.interception.has_outcomes() {
+            match take_outcome(state, event, may_fail) {
+                Ok(status) => return Ok(status),
+                Err(same) => state = same,
+            }
         }
-        if event.is_null() {
-            return 0;
+        if !event.is_null() {
+            match state.driver.next_event() {
+                Some(next) => return Ok(report(state, next, event)),
+                None => clear(event),
+            }
         }
-        match host.with(
-            #[inline(always)]
-            |state| state.station.next_event(),
-        ) {
-            Some(next) => report(host, next, event),
-            None => {
-                clear(event);
-                0
+    }
+    Err(state)
+}
+
+#[inline(never)]
+unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) -> c_int {
+    let timeout = if timeout > LONGEST_TIMEOUT { 0 } else { timeout };
+    let mut call = ServiceCall::new(Duration::from_millis(timeout.into()), !event.is_null());
+    state.import();
+    loop {
+        match state.driver.step(&mut call) {
+            Ok(Step::Release) => state = state.publish(0),
+            // SAFETY: the caller's promise.
+            Ok(Step::Intercept) => match unsafe { intercept(state.publish(0), event, &mut call) } {
+                Some(same) => state = same,
+                None => return 0,
+            },
+            Ok(Step::Wait(latest)) => match wait(state.publish(0), latest) {
+                Some(same) => state = same,
+                None => return -1,
+            },
+            Ok(Step::Event(next)) => {
+                state.export();
+                // SAFETY: the call wants an event only if there is a place for it.
+                return unsafe { report(state, next, event) };
+            }
+            // SAFETY: the caller's promise.
+            Ok(Step::Done) => return unsafe { take_outcome(state.publish(0), event, true) }.unwrap_or(0),
+            Err(_) => {
+                state.publish(0);
+                return -1;
             }
         }
     }
 }
 
-#[inline(never)]
-unsafe fn service(host: Handle, event: *mut ENetEvent, timeout: u32) -> c_int {
-    let timeout = if timeout > LONGEST_TIMEOUT { 0 } else { timeout };
-    let mut call = Call::new(Duration::from_millis(timeout.into()), !event.is_null());
-    host.with(State::take_in);
-    let is_broken = loop {
-        match host.with(|state| state.station.step(&mut call)) {
-            Ok(Step::Release) => host.settle(),
-            // SAFETY: the caller's promise.
-            Ok(Step::Intercept) => unsafe { intercept(host, event, &mut call) },
-            Ok(Step::Wait(deadline)) => {
-                // Programs watch a peer's fields from other threads while this one waits.
-                host.settle();
-                if host.with(|state| state.station.wait(deadline)).is_err() {
-                    break true;
-                }
-            }
-            Ok(Step::Event(next)) => {
-                host.with(State::show);
-                // SAFETY: the call wants an event only if there is a place for it.
-                return unsafe { report(host, next, event) };
-            }
-            Ok(Step::Done) => break false,
-            Err(_) => break true,
-        }
-    };
-    host.settle();
-    if is_broken {
-        return -1;
-    }
-    if host.with(|state| state.yielded.is_empty()) {
-        return 0;
-    }
-    // SAFETY: the caller's promise.
-    unsafe { take_yielded(host, event, true) }.unwrap_or(0)
+/// Waits with the lock free, until `latest` at most. `None` if the socket is broken.
+fn wait(mut state: Locked<'_>, latest: Time) -> Option<Locked<'_>> {
+    let (waiter, (now, deadline)) = (&state.handle.shared.waiter, state.driver.plan_wait(latest));
+    state.sleepers.on_sleep(deadline);
+    let (mut state, outcome) = state.unlocked(|| waiter.wait(deadline.since(now)));
+    state.sleepers.on_woken();
+    state.driver.on_woken();
+    outcome.ok().map(|()| state)
 }
 
 /// Hands `next` to the program.
 #[inline(always)]
-pub(super) unsafe fn report(host: Handle, next: Event<Received>, event: *mut ENetEvent) -> c_int {
+pub(super) unsafe fn report(mut state: Locked<'_>, next: Event<Received>, event: *mut ENetEvent) -> c_int {
+    let host = state.handle;
     // SAFETY: the caller's promise. As on stock, the fields that an event does not use keep their values.
     unsafe {
         let (kind, slot, data) = match next {
             Event::Receive { slot, channel, packet } => {
-                host.with(
-                    #[inline(always)]
-                    |state| state.show_collection(slot),
-                );
+                state.export_receive(slot);
                 (*event).kind = ENetEventType::ENET_EVENT_TYPE_RECEIVE.into();
                 ((*event).peer, (*event).channel_id, (*event).packet) =
-                    (host.peer(Some(slot)), channel, packet.into_raw());
+                    (host.peer(slot), channel, packet.into_raw());
                 return 1;
             }
             Event::Connect { slot, data } => (ENetEventType::ENET_EVENT_TYPE_CONNECT, slot, data),
             Event::Disconnect { slot, data, .. } => (ENetEventType::ENET_EVENT_TYPE_DISCONNECT, slot, data),
         };
-        host.settle();
+        state.publish(0);
         ((*event).kind, (*event).peer, (*event).data, (*event).packet) =
-            (kind.into(), host.peer(Some(slot)), data, null_mut());
+            (kind.into(), host.peer(slot), data, null_mut());
     }
     1
 }

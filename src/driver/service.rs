@@ -1,30 +1,38 @@
 //! The service loop, as a step function. Each interface runs its program's callbacks between steps.
+//!
+//! One pass sends, reads until the transport is empty, handles timeouts, and sends again. Timeouts come after
+//! reading, so that a program which was paused does not drop a peer whose acknowledgement is in the socket.
 
 use std::io;
 use std::time::Duration;
 
-use super::{Interface, Station};
+use super::Driver;
 use crate::Time;
 use crate::net::{Backlog, Route, Transport};
-use crate::protocol::Event;
+use crate::protocol::{Event, Interface, MILLISECOND, Micros, Slot};
 
 /// One pass reads about this many datagrams at most, so a flood cannot keep a call from returning.
 const DATAGRAMS_PER_PASS: usize = 1024;
-/// Losses are judged once all that had arrived is read, or else after this many passes.
+
+/// Timeouts are handled once all that had arrived is read or, under an endless flood, after this many passes.
 const MOST_UNFINISHED_PASSES: u32 = 16;
-/// A longer absence is a pause, and says nothing about the program's frames.
-const LONGEST_FRAME: u64 = 250_000;
+
+/// A longer gap between service calls is a pause, and says nothing about the program's frames.
+const LONGEST_SERVICE_GAP: Micros = 250 * MILLISECOND;
+
+/// The smallest inbox holds this many datagrams.
+const QUIET_BATCH: usize = 4;
 
 /// What the caller must do next.
-pub enum Step<I> {
-    /// Let go of the engine's released packets.
+pub enum Step<P> {
+    /// Empty the queue of released packets.
     Release,
-    /// Show [`Station::take_datagram`] to the program, and [`Station::accept`] it unless it is used up.
+    /// Show [`Driver::take_datagram`] to the program, and [`Driver::accept`] it unless it is used up.
     Intercept,
-    /// Call [`Station::wait`] with this deadline.
+    /// Give this time to [`Driver::plan_wait`], wait for a datagram as that says, and call [`Driver::on_woken`].
     Wait(Time),
     /// End the call with this event.
-    Event(Event<I>),
+    Event(Event<P>),
     /// End the call without one.
     Done,
 }
@@ -40,7 +48,7 @@ enum Stage {
 }
 
 /// The progress of one service call. It lives on the caller's stack, so callbacks can make calls of their own.
-pub struct Call {
+pub struct ServiceCall {
     stage: Stage,
     timeout: Duration,
     deadline: Time,
@@ -48,8 +56,7 @@ pub struct Call {
     reads_left: usize,
 }
 
-impl Call {
-    #[inline]
+impl ServiceCall {
     pub fn new(timeout: Duration, wants_event: bool) -> Self {
         Self { stage: Stage::Start, timeout, deadline: Time::ZERO, wants_event, reads_left: 0 }
     }
@@ -61,31 +68,33 @@ impl Call {
     }
 }
 
-impl<F: Interface, T: Transport> Station<F, T> {
+impl<I: Interface, T: Transport> Driver<I, T> {
     /// Advances `call`. An error means that the transport is broken, and ends the call.
     #[inline]
-    pub fn step(&mut self, call: &mut Call) -> io::Result<Step<F::Incoming>> {
+    pub fn step(&mut self, call: &mut ServiceCall) -> io::Result<Step<I::Incoming>> {
         loop {
+            self.endpoint.check_invariants();
+            if matches!(call.stage, Stage::Start | Stage::Report)
+                && call.wants_event
+                && let Some(event) = self.next_event()
+            {
+                return Ok(Step::Event(event));
+            }
             match call.stage {
-                Stage::Start | Stage::Report
-                    if call.wants_event
-                        && let Some(event) = self.next_event() =>
-                {
-                    return Ok(Step::Event(event));
-                }
                 Stage::Start => {
                     self.read_clock();
-                    (call.deadline, call.stage) = (self.engine.now() + call.timeout, Stage::Send);
+                    self.note_poll();
+                    (call.deadline, call.stage) = (self.endpoint.now() + call.timeout, Stage::Send);
                 }
-                Stage::Report if self.engine.now() >= call.deadline || self.waker.take() => {
+                Stage::Report if self.endpoint.now() >= call.deadline || self.waker.take() => {
                     return Ok(Step::Done);
                 }
                 Stage::Report => {
                     call.stage = Stage::Send;
-                    return Ok(Step::Wait(self.deadline().min(call.deadline)));
+                    return Ok(Step::Wait(call.deadline));
                 }
                 _ => {
-                    if let Some(step) = self.exchange(call)? {
+                    if let Some(step) = self.run_pass(call)? {
                         return Ok(step);
                     }
                 }
@@ -93,53 +102,67 @@ impl<F: Interface, T: Transport> Station<F, T> {
         }
     }
 
-    /// Blocks until a datagram may have come, and no longer than until `deadline`.
-    pub fn wait(&mut self, deadline: Time) -> io::Result<()> {
+    /// The time now, and until when to wait for a datagram: no longer than until `latest`.
+    pub fn plan_wait(&mut self, latest: Time) -> (Time, Time) {
         self.read_clock();
-        self.transport.wait(self.engine.now(), deadline)?;
+        (self.endpoint.now(), self.deadline().min(latest))
+    }
+
+    /// Notes that the wait which a step asked for is over.
+    pub fn on_woken(&mut self) {
         self.read_clock();
-        self.attended = self.engine.now();
-        Ok(())
+        self.watched_at = self.endpoint.now();
+    }
+
+    /// Notes that stock would look at its timers now, which lets peers come closer to their timeout.
+    pub fn note_poll(&mut self) {
+        self.endpoint.context.polled_at = self.endpoint.now();
     }
 
     /// The next datagram for the program to see.
     #[inline]
     pub fn take_datagram(&mut self) -> Option<(Route, &[u8])> {
-        self.inbox
-            .pop()
-            .inspect(|(route, datagram)| self.engine.frontend.count_received(*route, datagram.len()))
+        let interface = &mut self.endpoint.context.interface;
+        self.inbox.pop().inspect(|(route, datagram)| interface.count_received(*route, datagram.len()))
     }
 
     /// Processes a datagram that the program has seen, and perhaps changed.
     pub fn accept(&mut self, route: Route, datagram: &[u8]) {
-        let slot = self.framer.unpack(&mut self.engine, route, datagram, self.unattended);
-        self.note_arrival(slot);
+        let slot = self.endpoint.handle_datagram(route, datagram);
+        self.watch_for_burst(slot);
     }
 
-    /// Sends, reads and answers, up to the report or to something for the caller to do.
-    fn exchange(&mut self, call: &mut Call) -> io::Result<Option<Step<F::Incoming>>> {
-        while self.engine.released.is_empty() {
+    /// Goes on with a pass, to its end or to something for the caller to do.
+    fn run_pass(&mut self, call: &mut ServiceCall) -> io::Result<Option<Step<I::Incoming>>> {
+        while self.endpoint.context.released.is_empty() {
             call.stage = match call.stage {
                 Stage::Send => {
                     self.end_interval_if_due();
-                    self.engine.ring_alarms();
-                    self.send()?;
-                    self.bursts.start_pass();
+                    self.endpoint.expire_timers();
+                    self.send(false)?;
+                    self.merging.start_pass();
                     call.reads_left = DATAGRAMS_PER_PASS;
                     Stage::Read
                 }
                 Stage::Read => Stage::Process(self.read()?),
-                Stage::Process(_) if !self.inbox.is_empty() && self.engine.frontend.intercepts() => {
+                Stage::Process(_)
+                    if !self.inbox.is_empty() && self.endpoint.context.interface.intercepts() =>
+                {
                     call.reads_left = call.reads_left.saturating_sub(1);
                     return Ok(Some(Step::Intercept));
                 }
                 Stage::Process(backlog) => {
                     // A batch of nothing but unusable datagrams counts too.
                     call.reads_left = call.reads_left.saturating_sub(self.process().max(1));
-                    self.after_batch(backlog, call.reads_left)
+                    if backlog == Backlog::More && call.reads_left > 0 {
+                        Stage::Read
+                    } else {
+                        self.finish_reading(backlog);
+                        Stage::Answer
+                    }
                 }
                 Stage::Answer => {
-                    self.send()?;
+                    self.send(call.wants_event)?;
                     Stage::Report
                 }
                 Stage::Start | Stage::Report => return Ok(None),
@@ -148,15 +171,7 @@ impl<F: Interface, T: Transport> Station<F, T> {
         Ok(Some(Step::Release))
     }
 
-    /// Shares out bandwidth and trims memory, once a second.
     #[inline]
-    pub fn end_interval_if_due(&mut self) {
-        if self.engine.end_interval_if_due() {
-            self.forget_past_bursts();
-        }
-    }
-
-    #[inline(always)]
     fn read(&mut self) -> io::Result<Backlog> {
         if !self.inbox.is_empty() {
             return Ok(Backlog::More);
@@ -165,8 +180,11 @@ impl<F: Interface, T: Transport> Station<F, T> {
         if !self.inbox.is_empty() {
             // After the read, so that no round trip comes out shorter than it was.
             self.read_clock();
-            self.unattended = self.engine.now().micros_since(self.attended).min(LONGEST_FRAME);
+            self.note_poll();
+            let gap = self.endpoint.now().micros_since(self.watched_at);
+            self.endpoint.context.service_gap = gap.min(LONGEST_SERVICE_GAP);
         }
+        self.merging.on_read(self.inbox.take_had_merged(), self.endpoint.now(), &mut self.transport);
         Ok(backlog)
     }
 
@@ -175,36 +193,34 @@ impl<F: Interface, T: Transport> Station<F, T> {
     fn process(&mut self) -> usize {
         let mut count = 0;
         while let Some((route, datagram)) = self.inbox.pop() {
-            self.engine.frontend.count_received(route, datagram.len());
-            let slot = self.framer.unpack(&mut self.engine, route, datagram, self.unattended);
-            self.note_arrival(slot);
+            self.endpoint.context.interface.count_received(route, datagram.len());
+            let slot = self.endpoint.handle_datagram(route, datagram);
+            self.watch_for_burst(slot);
             count += 1;
         }
-        self.bursts.was_busy |= count > 4;
+        self.was_busy |= count > QUIET_BATCH;
         count
     }
 
     #[inline]
-    fn note_arrival(&mut self, slot: Option<usize>) {
-        if let Some(slot) = slot.filter(|&slot| self.bursts.note(slot)) {
-            self.note_burst(slot);
+    fn watch_for_burst(&mut self, slot: Option<Slot>) {
+        if slot.is_some_and(|slot| {
+            self.merging.completes_burst(slot) && self.endpoint.state(slot).is_connected()
+        }) {
+            self.merging.on_burst(self.endpoint.now(), &mut self.transport);
         }
     }
 
     #[inline]
-    fn after_batch(&mut self, backlog: Backlog, reads_left: usize) -> Stage {
-        if backlog == Backlog::More && reads_left > 0 {
-            return Stage::Read;
-        }
+    fn finish_reading(&mut self, backlog: Backlog) {
         self.unfinished_passes = match backlog {
             Backlog::Drained => 0,
             Backlog::More => self.unfinished_passes % MOST_UNFINISHED_PASSES + 1,
         };
         if matches!(self.unfinished_passes, 0 | MOST_UNFINISHED_PASSES) {
-            self.attended = self.engine.now();
-            self.engine.judge();
+            self.watched_at = self.endpoint.now();
+            self.endpoint.handle_timeouts();
         }
         self.stop_merging_if_alone();
-        Stage::Answer
     }
 }

@@ -94,6 +94,10 @@ impl Transport for SystemTransport {
         on_link!(&self.0, link => link.next_deadline())
     }
 
+    fn segments(&self) -> bool {
+        self.socket().offload()
+    }
+
     fn expect_bursts(&mut self, expected: bool) {
         on_link!(&mut self.0, link => link.expect_bursts(expected))
     }

@@ -28,7 +28,8 @@ impl Waker {
         self.nudge()
     }
 
-    pub(super) fn nudge(&self) -> io::Result<()> {
+    /// Ends a wait, but not the service call.
+    pub(crate) fn nudge(&self) -> io::Result<()> {
         (self.nudge)()
     }
 

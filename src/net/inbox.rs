@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use super::{MAX_DATAGRAM, Route};
 
+/// A firewall's rule on length lets at least this much through: the MTU of Ethernet.
+const ORDINARY_LENGTH: usize = 1500;
+
 /// What [`Inbox::shrink`] keeps.
 const QUIET_BYTES: usize = 28 * 1024;
 const QUIET_SPANS: usize = 8;
@@ -25,6 +28,7 @@ pub struct Inbox {
     /// Those before `read` have been handed out. All are removed when the last one has.
     spans: Vec<Span>,
     read: usize,
+    had_merged: bool,
 }
 
 impl Inbox {
@@ -76,6 +80,7 @@ impl Inbox {
                 return;
             }
         }
+        self.had_merged |= bytes.len() > segment.max(ORDINARY_LENGTH);
         if !bytes.is_empty() {
             self.spans.push(Span { route, bytes, segment });
         }
@@ -96,6 +101,11 @@ impl Inbox {
             }
         }
         Some((route, &self.bytes[start..end]))
+    }
+
+    /// Whether the system has merged datagrams to more than an ordinary length since the last call.
+    pub(crate) fn take_had_merged(&mut self) -> bool {
+        std::mem::take(&mut self.had_merged)
     }
 
     /// Whether nothing waits.

@@ -1,20 +1,11 @@
 //! What a host needs from a network.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use super::{Inbox, Outbox, clock};
 use crate::Time;
-
-/// The two ends of a datagram, as one host sees them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Route {
-    /// The other host.
-    pub remote: SocketAddr,
-    /// Which of this machine's addresses is used, where it has a choice.
-    pub local: Option<IpAddr>,
-}
 
 /// Whether [`Transport::receive`] took everything that had arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +49,12 @@ pub trait Transport {
     /// When the transport next has work of its own, such as a delayed datagram to release.
     fn next_deadline(&self) -> Option<Time> {
         None
+    }
+
+    /// Whether it gives the system each [`Run`](super::Run) of an outbox in one piece. Such a run can vanish where
+    /// single datagrams pass, so the host then makes sure that runs arrive before it builds any.
+    fn segments(&self) -> bool {
+        false
     }
 
     /// Says whether bursts are expected, which the system may then hand over merged. The host empties the

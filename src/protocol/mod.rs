@@ -1,46 +1,30 @@
-//! The protocol engine. It takes time and datagrams, and gives back datagrams, events and a deadline.
+//! The protocol engine. It takes the time and datagrams, and gives back datagrams, events and a deadline.
+//!
+//! [`endpoint`] has what belongs to a host, [`connection`] what belongs to one peer, and [`path`] what is known
+//! of the network between the two. Each imports only from those after it.
 
 #![forbid(unsafe_code)]
 
-mod bandwidth;
-mod closing;
-mod congestion;
 mod connection;
-mod deadlines;
-mod engine;
-mod events;
-mod frontend;
-mod handshake;
-mod inbound;
-mod metrics;
-mod outbound;
-mod receive;
-mod rtt;
-mod send;
-mod slot_set;
-mod statistics;
-mod throttle;
-mod timeout;
-mod timer;
-mod trim;
-mod view;
+mod endpoint;
+mod interface;
+mod path;
+mod shrink;
 
-pub use closing::DisconnectReason;
-pub use connection::PeerState;
-pub use engine::{Engine, MAXIMUM_PEERS, Slot};
-pub use events::Event;
-pub use frontend::{Delivery, Frontend, Incoming, Outgoing, Released, Settings};
-pub use handshake::{ConnectError, MAXIMUM_CHANNELS};
-pub use inbound::Arrival;
-pub use metrics::Metrics;
-pub use outbound::{DATAGRAM_ROOM, Transmit};
-pub use send::{Receipt, SendError};
-pub use statistics::{ChannelStatistics, Statistics};
+pub use connection::{
+    ChannelStatistics, Connection, DisconnectReason, MAXIMUM_CHANNELS, PeerSettings, PeerState, SendError,
+    Statistics, TimeoutSettings,
+};
 #[cfg(feature = "capi")]
-pub use view::Queue;
+pub use connection::{Context, Queue, Receipt, Released, Sessions};
+#[cfg(feature = "capi")]
+pub use endpoint::PeerCounts;
+pub use endpoint::{ConnectError, Endpoint, Event, MAXIMUM_PEERS, Slot, TransmitOptions};
+pub use interface::{Delivery, HostSettings, Incoming, Interface, Outgoing};
+pub use path::{Proof, Throttle};
 
 /// A length of time in microseconds.
-type Micros = u64;
+pub type Micros = u64;
 
-const MILLISECOND: Micros = 1000;
-const SECOND: Micros = 1000 * MILLISECOND;
+pub const MILLISECOND: Micros = 1000;
+pub const SECOND: Micros = 1000 * MILLISECOND;

@@ -21,6 +21,9 @@ pub use write::Writer;
 pub const MINIMUM_MTU: u32 = 576;
 /// The largest MTU, and the longest datagram that a receiver takes.
 pub const MAXIMUM_MTU: u32 = 4096;
+/// The most fragments that a receiver takes for one packet.
+pub const MAXIMUM_FRAGMENTS: u32 = 1 << 20;
+
 /// The channel of commands that concern the whole connection.
 pub const CONTROL_CHANNEL: u8 = 0xFF;
 /// The length of the checksum that follows the header, on hosts that use one.

@@ -42,6 +42,15 @@ impl<'a> Writer<'a> {
         &mut self.buffer[self.length - length..self.length]
     }
 
+    /// Fills the rest of the room with bytes that every ENet release takes for the end of the commands.
+    pub fn pad(&mut self) {
+        /// No command has this number in its low four bits.
+        const PADDING: u8 = 0x0F;
+        let end = self.length + self.room();
+        self.buffer[self.length..end].fill(PADDING);
+        self.length = end;
+    }
+
     /// Appends `command`.
     // Inlined, the match folds to the caller's variant.
     #[inline(always)]

@@ -49,7 +49,7 @@ pub type ENetChecksumCallback =
 pub type ENetInterceptCallback =
     Option<unsafe extern "C" fn(host: *mut ENetHost, event: *mut ENetEvent) -> c_int>;
 
-/// A socket and the peers that are reached through it. One thread at a time may use it.
+/// A socket and the peers that are reached through it. Any thread may call the library on it.
 #[repr(C)]
 pub struct ENetHost {
     /// A non-blocking UDP socket, which the program may poll and send on.

@@ -184,6 +184,10 @@ impl Transport for UdpTransport {
         })
     }
 
+    fn segments(&self) -> bool {
+        self.offload()
+    }
+
     #[cfg(target_os = "linux")]
     fn expect_bursts(&mut self, expected: bool) {
         if let Some(batcher) = &mut self.batcher {

@@ -1,0 +1,208 @@
+//! Datagrams waiting to be sent.
+
+use super::{MAX_DATAGRAM, Route};
+
+/// Older Linux kernels cut one send into at most this many datagrams.
+const MAX_RUN_DATAGRAMS: usize = 64;
+/// A run goes through the system as one IPv4 datagram would.
+const MAX_RUN_BYTES: usize = 65_507;
+/// A batch of this size still fits the processor's cache, and a larger one saves no more system time.
+const BATCH_BYTES: usize = 2 * MAX_RUN_BYTES;
+const BATCH_RUNS: usize = 64;
+/// What [`Outbox::shrink`] keeps.
+const QUIET_BYTES: usize = 2 * MAX_DATAGRAM;
+const QUIET_RUNS: usize = 8;
+
+/// Consecutive datagrams with one route and one size, except that the last may be shorter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run<'a> {
+    /// Where they go.
+    pub route: Route,
+    /// The datagrams, back to back.
+    pub bytes: &'a [u8],
+    /// The size of each.
+    pub segment: usize,
+}
+
+impl<'a> Run<'a> {
+    /// The datagrams, in order.
+    pub fn datagrams(&self) -> impl ExactSizeIterator<Item = &'a [u8]> + use<'a> {
+        self.bytes.chunks(self.segment)
+    }
+}
+
+#[derive(Debug)]
+struct Span {
+    route: Route,
+    start: usize,
+    end: usize,
+    segment: usize,
+    /// How many more datagrams may join.
+    vacancies: usize,
+}
+
+/// A queue of datagrams, which a host builds in place and a [`Transport`](crate::net::Transport) takes from the
+/// front.
+///
+/// ```
+/// use enet::net::{Outbox, Route};
+///
+/// let route = Route { remote: "127.0.0.1:7777".parse()?, local: None };
+/// let mut outbox = Outbox::default();
+/// outbox.push(route, b"hello");
+///
+/// while let Some((route, datagram)) = outbox.front() {
+///     println!("{} bytes for {}", datagram.len(), route.remote);
+///     outbox.pop_front();
+/// }
+/// # Ok::<(), std::net::AddrParseError>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Outbox {
+    /// Storage, of which `..end` has been committed.
+    bytes: Vec<u8>,
+    end: usize,
+    /// Those before `sent` have left. All are removed when the last one has.
+    spans: Vec<Span>,
+    sent: usize,
+}
+
+impl Outbox {
+    /// Space for the next datagram, holding arbitrary bytes. What is written there stays until the next
+    /// [`commit`](Self::commit), or until the outbox is sent from or shrunk.
+    #[inline]
+    pub fn room(&mut self, length: usize) -> &mut [u8] {
+        let needed = self.end + length;
+        if needed > self.bytes.len() {
+            self.grow(needed);
+        }
+        &mut self.bytes[self.end..needed]
+    }
+
+    #[cold]
+    fn grow(&mut self, needed: usize) {
+        let size = needed.next_power_of_two().min(BATCH_BYTES + MAX_DATAGRAM).max(needed);
+        self.bytes.resize(size, 0);
+    }
+
+    /// Queues the first `length` bytes of the last [`room`](Self::room) as a datagram, unless that is none.
+    #[inline]
+    pub fn commit(&mut self, route: Route, length: usize) {
+        if length == 0 {
+            return;
+        }
+        let start = self.end;
+        self.end += length;
+        debug_assert!(self.end <= self.bytes.len(), "committed more than the room that was asked for");
+        match self.spans.last_mut() {
+            Some(last)
+                if last.route == route
+                    && last.vacancies > 0
+                    && length <= last.segment
+                    && self.end - last.start <= MAX_RUN_BYTES =>
+            {
+                last.end = self.end;
+                last.vacancies = if length == last.segment { last.vacancies - 1 } else { 0 };
+            }
+            _ => {
+                let vacancies = MAX_RUN_DATAGRAMS - 1;
+                self.spans.push(Span { route, start, end: self.end, segment: length, vacancies });
+            }
+        }
+    }
+
+    /// As [`commit`](Self::commit), for a datagram that must not be part of a run.
+    pub(crate) fn commit_alone(&mut self, route: Route, length: usize) {
+        self.spans.push(Span {
+            route,
+            start: self.end,
+            end: self.end + length,
+            segment: length,
+            vacancies: 0,
+        });
+        self.end += length;
+    }
+
+    /// The bytes of the run that the last datagram joined or began.
+    pub(crate) fn last_run_length(&self) -> usize {
+        self.spans.last().map_or(0, |last| last.end - last.start)
+    }
+
+    /// Queues a copy of `datagram`, unless it is empty.
+    pub fn push(&mut self, route: Route, datagram: &[u8]) {
+        self.room(datagram.len()).copy_from_slice(datagram);
+        self.commit(route, datagram.len());
+    }
+
+    /// Whether it is time to send the batch. More can still be added.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        // Two runs each fall short of their limit by less than a datagram; a third would hold only one or two.
+        let nearly = self.spans.last().map_or(0, |last| 2 * last.segment);
+        self.end + nearly > BATCH_BYTES || self.spans.len() >= BATCH_RUNS
+    }
+
+    /// Whether this batch has outgrown the memory that [`shrink`](Self::shrink) keeps.
+    #[inline]
+    pub(crate) fn is_large(&self) -> bool {
+        self.end > MAX_DATAGRAM
+    }
+
+    /// Whether nothing waits.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    /// Drops all that waits.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.sent = 0;
+        self.end = 0;
+    }
+
+    /// Gives back the memory that a burst needed, if nothing waits.
+    pub fn shrink(&mut self) {
+        if self.is_empty() {
+            self.bytes.truncate(QUIET_BYTES);
+            self.bytes.shrink_to(QUIET_BYTES);
+            self.spans.shrink_to(QUIET_RUNS);
+        }
+    }
+
+    /// The oldest datagram.
+    #[inline]
+    pub fn front(&self) -> Option<(Route, &[u8])> {
+        let run = self.runs().next()?;
+        Some((run.route, &run.bytes[..run.segment.min(run.bytes.len())]))
+    }
+
+    /// Removes the oldest datagram, if there is one.
+    #[inline]
+    pub fn pop_front(&mut self) {
+        match self.spans.get_mut(self.sent) {
+            Some(span) if span.end - span.start > span.segment => span.start += span.segment,
+            _ => self.pop_runs(1),
+        }
+    }
+
+    /// All that waits, oldest first, grouped as Linux's `UDP_SEGMENT` takes it.
+    #[inline]
+    pub fn runs(&self) -> impl ExactSizeIterator<Item = Run<'_>> {
+        self.spans[self.sent..].iter().map(|span| Run {
+            route: span.route,
+            bytes: &self.bytes[span.start..span.end],
+            segment: span.segment,
+        })
+    }
+
+    /// Removes the `count` oldest runs, or all if there are fewer.
+    #[inline]
+    pub fn pop_runs(&mut self, count: usize) {
+        self.sent = self.sent.saturating_add(count);
+        if self.sent >= self.spans.len() {
+            self.clear();
+        }
+    }
+}

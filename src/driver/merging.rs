@@ -1,0 +1,113 @@
+//! When the system may merge incoming datagrams (`UDP_GRO`).
+//!
+//! Merging saves most of the cost of a burst. But a firewall's rule on length sees a merged datagram as one long
+//! one, and drops it without an error. So a burst starts a short trial, and merging stays on only while merged
+//! datagrams keep arriving.
+
+use crate::Time;
+use crate::net::{Backlog, Inbox, Route, Transport};
+use crate::protocol::{MILLISECOND, Micros, Proof, SECOND, Slot};
+
+/// This many datagrams in a row from one peer, in one pass, are a burst.
+const BURST: u32 = 4;
+
+/// Long enough for a sender's next frame at 60 Hz, and so short that a failed trial loses only that.
+const TRIAL: Micros = 20 * MILLISECOND;
+
+/// How long merging stays on after the last merged datagram.
+const KEPT: Micros = SECOND;
+
+/// Enough to empty a socket of the usual size, however fast it is refilled.
+const MOST_DRAINING_READS: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Off,
+    OnTrial { until: Time },
+    On { until: Time },
+}
+
+pub struct Merging {
+    state: State,
+    proof: Proof,
+    /// The peer that the last datagrams of this pass were for, and how many they were.
+    streak: (Slot, u32),
+}
+
+impl Merging {
+    pub fn new() -> Self {
+        Self { state: State::Off, proof: Proof::new(), streak: (0, 0) }
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.state != State::Off
+    }
+
+    /// When merging ends, unless a merged datagram comes first.
+    pub fn deadline(&self) -> Time {
+        if let State::OnTrial { until } | State::On { until } = self.state { until } else { Time::NEVER }
+    }
+
+    pub fn start_pass(&mut self) {
+        self.streak.1 = 0;
+    }
+
+    /// Notes a datagram for `slot`, and says whether that made a burst while merging is off.
+    #[inline]
+    pub fn completes_burst(&mut self, slot: Slot) -> bool {
+        self.streak = (slot, if self.streak.0 == slot { self.streak.1 + 1 } else { 1 });
+        self.streak.1 == BURST && !self.is_on()
+    }
+
+    pub fn on_burst(&mut self, now: Time, transport: &mut impl Transport) {
+        if self.proof.is_trusted() || self.proof.start_probe(now) {
+            self.state = State::OnTrial { until: now.plus_micros(TRIAL) };
+            transport.expect_bursts(true);
+        }
+    }
+
+    /// Follows what a batch of reads has brought.
+    #[inline]
+    pub fn on_read(&mut self, had_merged: bool, now: Time, transport: &mut impl Transport) {
+        if had_merged && self.is_on() {
+            self.proof.on_arrived(now);
+            self.state = State::On { until: now.plus_micros(KEPT) };
+        } else if now >= self.deadline() {
+            if matches!(self.state, State::OnTrial { .. }) {
+                self.proof.give_up();
+            }
+            self.stop(transport);
+        }
+    }
+
+    /// What is merged in the socket stays so when merging ends. This moves all that `is_wanted` to the inbox.
+    #[cold]
+    pub fn stop_and_drain(
+        &mut self,
+        transport: &mut impl Transport,
+        inbox: &mut Inbox,
+        is_wanted: impl Fn(Route, &[u8]) -> bool,
+    ) {
+        self.stop(transport);
+        let mut kept = Vec::new();
+        let mut keep_wanted = |inbox: &mut Inbox| {
+            while let Some((route, datagram)) = inbox.pop() {
+                kept.extend(is_wanted(route, datagram).then(|| (route, datagram.to_vec())));
+            }
+        };
+        keep_wanted(inbox);
+        for _ in 0..MOST_DRAINING_READS {
+            let backlog = transport.receive(inbox);
+            keep_wanted(inbox);
+            if !matches!(backlog, Ok(Backlog::More)) {
+                break;
+            }
+        }
+        kept.iter().for_each(|(route, datagram)| inbox.push(*route, datagram));
+    }
+
+    fn stop(&mut self, transport: &mut impl Transport) {
+        self.state = State::Off;
+        transport.expect_bursts(false);
+    }
+}

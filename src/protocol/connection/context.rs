@@ -1,0 +1,43 @@
+//! What all the connections of a host share.
+
+use super::ReleaseQueue;
+use super::receive::ReassemblyBudget;
+use crate::Time;
+use crate::protocol::{Interface, Micros};
+
+pub struct Context<I: Interface> {
+    pub interface: I,
+    pub now: Time,
+    /// When the program last began a service call, or a datagram last arrived. Stock looks at its timers only then.
+    pub polled_at: Time,
+    /// How long the datagrams being read may have waited in the socket for the program's next service call.
+    pub service_gap: Micros,
+    /// Whether the transport gives the system runs of datagrams in one piece.
+    pub segments: bool,
+    pub released: ReleaseQueue<I::Outgoing>,
+    /// Allocations that failed, and that the program has not been told of.
+    pub failed_allocations: u32,
+    pub(super) reassembly: ReassemblyBudget,
+    /// Room for one datagram, for checksums and compression. Hosts without either never allocate it.
+    pub(super) scratch: Vec<u8>,
+}
+
+impl<I: Interface> Context<I> {
+    pub fn new(interface: I, now: Time) -> Self {
+        Self {
+            interface,
+            now,
+            polled_at: now,
+            service_gap: 0,
+            segments: false,
+            released: ReleaseQueue::new(),
+            failed_allocations: 0,
+            reassembly: ReassemblyBudget::default(),
+            scratch: Vec::new(),
+        }
+    }
+
+    pub fn note_failed_allocation(&mut self) {
+        self.failed_allocations = self.failed_allocations.saturating_add(1);
+    }
+}

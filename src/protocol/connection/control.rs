@@ -1,0 +1,46 @@
+//! The order of the remote's settings.
+//!
+//! Commands on the control channel are applied as they arrive, so a late one could undo a newer one.
+
+use crate::wire::Sequence;
+
+/// The remote's control commands, numbered without wrapping.
+pub struct ControlOrder {
+    newest: u64,
+    /// The command that last set the bandwidth limits.
+    bandwidth: u64,
+    /// The command that last set the throttle.
+    throttle: u64,
+}
+
+impl ControlOrder {
+    pub fn new() -> Self {
+        // One lap ahead, so that numbers from before the first stay positive.
+        Self { newest: 1 << 16, bandwidth: 0, throttle: 0 }
+    }
+
+    /// Notes any control command, and gives its number.
+    pub fn note(&mut self, sequence: Sequence) -> u64 {
+        let number = self.newest.wrapping_add_signed(sequence.offset_from(self.newest));
+        self.newest = self.newest.max(number);
+        number
+    }
+
+    /// Whether this BANDWIDTH_LIMIT is newer than all before it.
+    pub fn admits_bandwidth(&mut self, sequence: Sequence) -> bool {
+        let number = self.note(sequence);
+        raise(&mut self.bandwidth, number)
+    }
+
+    /// Whether this THROTTLE_CONFIGURE is newer than all before it.
+    pub fn admits_throttle(&mut self, sequence: Sequence) -> bool {
+        let number = self.note(sequence);
+        raise(&mut self.throttle, number)
+    }
+}
+
+fn raise(last: &mut u64, number: u64) -> bool {
+    let is_newer = number > *last;
+    *last = number.max(*last);
+    is_newer
+}

@@ -1,0 +1,83 @@
+//! What happens to a connection as time passes: pings, resends, pacing and timeouts.
+
+use super::timeout::{Backoff, Cause};
+use super::{Connection, Context, DisconnectReason, Phase};
+use crate::Time;
+use crate::protocol::path::RttEstimator;
+use crate::protocol::{Interface, MILLISECOND, Micros};
+use crate::wire::Body;
+
+impl<I: Interface> Connection<I> {
+    /// When there is next something to do without a datagram or a call from the program.
+    pub fn deadline(&self, now: Time) -> Time {
+        if self.sender.awaits_no_acks() {
+            return if self.phase == Phase::Open { self.ping_time() } else { Time::NEVER };
+        }
+        let timeout =
+            self.backoff.as_ref().map_or(Time::NEVER, |backoff| backoff.deadline(now, &self.timeouts));
+        self.sender.deadline(&self.path).min(self.resend_deadline()).min(timeout)
+    }
+
+    /// Queues a ping if the connection has been quiet for its ping interval.
+    pub fn keep_alive(&mut self, now: Time) {
+        if self.phase == Phase::Open && self.sender.awaits_no_acks() && self.ping_time() <= now {
+            self.sender.queue_control(Body::Ping);
+        }
+    }
+
+    /// Declares losses, and gives up on the remote if it is time. Call it after reading, as the
+    /// acknowledgements may be waiting in the socket.
+    pub fn handle_timeout(&mut self, context: &mut Context<I>) {
+        let now = context.now;
+        self.sender.detect_losses(now, &mut self.path);
+        if self.resend_deadline() <= now {
+            self.sender.on_resend_timeout(now, &mut self.path, context.interface.settings().overhead());
+        }
+        if self.has_timed_out(now, context.polled_at) {
+            let reason = match self.phase {
+                Phase::Closing => DisconnectReason::Local,
+                _ if self.was_established => DisconnectReason::TimedOut,
+                _ => DisconnectReason::NeverConnected,
+            };
+            self.close(reason, 0, context);
+        }
+    }
+
+    /// When commands that nothing has acknowledged are sent again.
+    pub fn resend_deadline(&self) -> Time {
+        // A caller's address may be forged, so it gets no more answers than stock would send.
+        self.sender.resend_deadline(&self.path.rtt, self.phase == Phase::Answering)
+    }
+
+    fn ping_time(&self) -> Time {
+        self.sender.recovery.last_acknowledgement.plus_micros(Micros::from(self.ping_interval) * MILLISECOND)
+    }
+
+    fn has_timed_out(&mut self, now: Time, polled_at: Time) -> bool {
+        if self.sender.recovery.timeouts > 0 && self.sender.awaits_only_probes() {
+            // Stock sends no probes, so it would notice nothing until its next ping.
+            let not_before = self.ping_time().min(self.resend_deadline());
+            self.sender.recovery.silent_since = self.sender.recovery.silent_since.max(not_before);
+        }
+        let overdue = match self.sender.stuck_since() {
+            Some(since) => Some((Cause::StuckCommand, since)),
+            None if self.sender.recovery.timeouts > 0 => {
+                Some((Cause::Silence, self.sender.recovery.silent_since))
+            }
+            None => None,
+        };
+        if overdue != self.backoff.as_ref().map(|backoff| (backoff.cause, backoff.since)) {
+            let timeouts = self.stock_resend_timeouts();
+            self.backoff = overdue.map(|(cause, since)| Box::new(Backoff::new(cause, since, timeouts)));
+        }
+        self.backoff.as_mut().is_some_and(|backoff| backoff.has_expired(now, polled_at, &self.timeouts))
+    }
+
+    fn stock_resend_timeouts(&self) -> (Micros, Micros) {
+        let (shortest, longest) = self.stock_estimate.range(&self.path.rtt);
+        // A stock caller learns no round trip from the handshake, so it waits longer for a server that starts
+        // to load a level on its connect event.
+        let is_unmeasured = self.is_caller && self.sender.totals.commands_acknowledged == 1;
+        (shortest, if is_unmeasured { longest.max(RttEstimator::INITIAL) } else { longest })
+    }
+}

@@ -1,0 +1,165 @@
+//! Between commands and datagrams: the header, the checksum and compression.
+
+use super::Context;
+use crate::datagram::{MAX_DATAGRAM, Outbox, Route};
+use crate::protocol::Interface;
+use crate::wire::{CHECKSUM_SIZE, Command, Header, NO_PEER, Stamp, Writer};
+
+/// The space that a datagram is built in. A fragment that was cut before the checksum was turned on
+/// overshoots the MTU by the checksum.
+pub const DATAGRAM_ROOM: usize = MAX_DATAGRAM + CHECKSUM_SIZE;
+
+/// Two bits in each direction that tell successive connections in one slot apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sessions {
+    pub incoming: u8,
+    pub outgoing: u8,
+}
+
+impl Sessions {
+    /// The session of a slot that has never been used.
+    pub const UNUSED: u8 = 0xFF;
+    pub const NONE: Self = Self { incoming: Self::UNUSED, outgoing: Self::UNUSED };
+}
+
+/// What marks a datagram as belonging to one connection.
+#[derive(Clone, Copy)]
+pub struct Framing {
+    /// The peer ID that the remote gave us; [`NO_PEER`] until it has.
+    pub remote_id: u16,
+    pub connect_id: u32,
+    pub sessions: Sessions,
+}
+
+/// The commands that were written into a datagram, after the room kept for its header.
+#[derive(Clone, Copy)]
+pub struct Contents {
+    pub length: usize,
+    /// Present if a command asks for an acknowledgement.
+    pub stamp: Option<Stamp>,
+    pub may_compress: bool,
+}
+
+impl Framing {
+    /// Finishes `datagram` around its contents, and gives its length.
+    pub fn seal<I: Interface>(
+        &self,
+        datagram: &mut [u8],
+        contents: Contents,
+        context: &mut Context<I>,
+    ) -> usize {
+        let (settings, interface) = (context.interface.settings(), &mut context.interface);
+        let Contents { length, stamp, may_compress } = contents;
+        let (session, key) =
+            if self.remote_id == NO_PEER { (0, 0) } else { (self.sessions.outgoing, self.connect_id) };
+        let mut header = Header { peer: self.remote_id, session, compressed: false, stamp };
+        let (start, reserved) = (header.size() + settings.checksum_size(), settings.overhead());
+        if start != reserved {
+            datagram.copy_within(reserved..reserved + length, start);
+        }
+        let (front, body) = datagram[..start + length].split_at_mut(start);
+
+        let mut packed = length;
+        if may_compress && interface.compresses() {
+            context.scratch.resize(MAX_DATAGRAM, 0);
+            packed = interface.compress(body, &mut context.scratch[..length]);
+        }
+        header.compressed = (1..length).contains(&packed);
+        header.write(front);
+        if settings.checksummed {
+            // The checksum covers the uncompressed commands, with the connect ID standing in its own place.
+            front[header.size()..].copy_from_slice(&key.to_ne_bytes());
+            let checksum = interface.checksum(&[front, body]);
+            front[header.size()..].copy_from_slice(&checksum.to_ne_bytes());
+        }
+        if header.compressed {
+            body[..packed].copy_from_slice(&context.scratch[..packed]);
+        }
+        let length = start + if header.compressed { packed } else { length };
+        interface.count_sent(length);
+        length
+    }
+
+    /// Queues a datagram of one command that asks for no acknowledgement.
+    pub fn send_alone<I: Interface>(
+        &self,
+        command: &Command<'_>,
+        route: Route,
+        outbox: &mut Outbox,
+        context: &mut Context<I>,
+    ) {
+        let datagram = outbox.room(DATAGRAM_ROOM);
+        let mut out = Writer::new(&mut datagram[context.interface.settings().overhead()..], 0);
+        out.command(command);
+        let contents = Contents { length: out.len(), stamp: None, may_compress: true };
+        let length = self.seal(datagram, contents, context);
+        outbox.commit_alone(route, length);
+    }
+}
+
+/// A datagram as it came from the transport.
+#[derive(Clone, Copy)]
+pub struct Arrival<'a> {
+    pub route: Route,
+    pub header: Header,
+    datagram: &'a [u8],
+}
+
+impl<'a> Arrival<'a> {
+    pub fn parse(route: Route, datagram: &'a [u8]) -> Option<Self> {
+        let header = Header::parse(datagram).filter(|_| datagram.len() <= MAX_DATAGRAM)?;
+        Some(Self { route, header, datagram })
+    }
+
+    /// If the datagram is intact, calls `read` with its commands and its uncompressed length. `connect_id` is
+    /// that of its connection, or zero if it has none yet.
+    pub fn open<I: Interface, R>(
+        &self,
+        connect_id: u32,
+        context: &mut Context<I>,
+        read: impl FnOnce(&[u8], usize, &mut Context<I>) -> R,
+    ) -> Option<R> {
+        let settings = context.interface.settings();
+        let start = self.header.size() + settings.checksum_size();
+        let mut scratch = None;
+        let datagram = if self.header.compressed || settings.checksummed {
+            let scratch = scratch.insert(std::mem::take(&mut context.scratch));
+            self.decode(start, connect_id, scratch, &mut context.interface)
+        } else {
+            Some(self.datagram)
+        };
+        let result = datagram.map(|datagram| read(&datagram[start..], datagram.len(), context));
+        if let Some(scratch) = scratch {
+            context.scratch = scratch;
+        }
+        result
+    }
+
+    /// Expands the datagram into `scratch`, and verifies its checksum. Its commands begin at `start`.
+    fn decode<'b>(
+        &self,
+        start: usize,
+        connect_id: u32,
+        scratch: &'b mut Vec<u8>,
+        interface: &mut impl Interface,
+    ) -> Option<&'b [u8]> {
+        let (front, body) = self.datagram.split_at_checked(start)?;
+        scratch.resize(MAX_DATAGRAM, 0);
+        let length = if self.header.compressed {
+            Some(interface.decompress(body, &mut scratch[start..])).filter(|&length| length > 0)?
+        } else {
+            scratch[start..self.datagram.len()].copy_from_slice(body);
+            body.len()
+        };
+        let plain = scratch.get_mut(..start.checked_add(length)?)?;
+        let (header, checksum) = front.split_at(self.header.size());
+        if !checksum.is_empty() {
+            plain[..header.len()].copy_from_slice(header);
+            plain[header.len()..start].copy_from_slice(&connect_id.to_ne_bytes());
+            if interface.checksum(&[plain]).to_ne_bytes() != checksum {
+                return None;
+            }
+        }
+        Some(plain)
+    }
+}

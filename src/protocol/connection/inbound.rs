@@ -1,0 +1,193 @@
+//! A datagram's way into its connection.
+
+use std::net::Ipv4Addr;
+
+use super::receive::Refusal;
+use super::send::AckSummary;
+use super::window::window_for;
+use super::{Arrival, Connection, Context, DisconnectReason, Framing, Phase, Successor};
+use crate::datagram::Route;
+use crate::protocol::Interface;
+use crate::wire::{Body, CONTROL_CHANNEL, Command, Commands};
+
+/// What the endpoint needs to know about a datagram that a connection has taken.
+#[derive(Default)]
+pub struct Outcome {
+    /// The remote's DISCONNECT, and how to acknowledge it once the connection is gone.
+    pub disconnect: Option<(Command<'static>, Framing, Route)>,
+    /// Whether data was turned away because the connection was not allowed to hold more.
+    pub was_refused: bool,
+}
+
+impl<I: Interface> Connection<I> {
+    /// Whether a datagram with this connection's peer ID is really from its remote.
+    pub fn accepts(&self, arrival: &Arrival<'_>) -> bool {
+        let remote = self.path.route.remote;
+        match self.phase {
+            Phase::Calling(_) => remote == arrival.route.remote || remote.ip() == Ipv4Addr::BROADCAST,
+            Phase::Closed(_) => false,
+            _ => remote == arrival.route.remote && arrival.header.session == self.framing.sessions.incoming,
+        }
+    }
+
+    /// Takes a datagram that it [`accepts`](Self::accepts). Unless it `may_grow`, it takes no data.
+    pub fn handle_datagram(
+        &mut self,
+        arrival: &Arrival<'_>,
+        may_grow: bool,
+        context: &mut Context<I>,
+    ) -> Outcome {
+        let mut outcome = Outcome::default();
+        arrival.open(self.framing.connect_id, context, |mut commands, length, context| {
+            // The remote still uses this connection, so any later call with its peer ID was a replay.
+            self.successor = Successor::None;
+            self.received.count(length);
+            loop {
+                if self.is_open() {
+                    commands = self.take_traffic(commands, arrival, may_grow, &mut outcome, context);
+                }
+                match self.take_transition(commands, arrival, &mut outcome, context) {
+                    Some(rest) => commands = rest,
+                    None => break,
+                }
+            }
+        });
+        outcome
+    }
+
+    /// Takes the commands of an open connection up to one that may change its phase, and gives the rest.
+    #[inline(never)]
+    fn take_traffic<'a>(
+        &mut self,
+        bytes: &'a [u8],
+        arrival: &Arrival<'_>,
+        may_grow: bool,
+        outcome: &mut Outcome,
+        context: &mut Context<I>,
+    ) -> &'a [u8] {
+        let settings = &context.interface.settings();
+        let mut summary = AckSummary::NOTHING;
+        let mut commands = Commands::new(bytes);
+        let rest = loop {
+            let rest = commands.rest();
+            let Some(command) = commands.next() else { break &[][..] };
+            let (channel, sequence) = (command.channel, command.sequence);
+            self.activity += usize::from(channel != CONTROL_CHANNEL);
+            let taken = match command.body {
+                Body::Acknowledge { .. } => {
+                    let (acks, released) = (Commands::new(rest), &mut context.released);
+                    commands = self.sender.take_acknowledgements(acks, &mut summary, context.now, released);
+                    continue;
+                }
+                Body::Connect { .. } | Body::VerifyConnect(_) | Body::Disconnect { .. } => break rest,
+                Body::Ping | Body::BandwidthLimit(_) | Body::ThrottleConfigure(_) => {
+                    self.take_control(rest, settings.bandwidth.outgoing);
+                    Ok(())
+                }
+                _ if channel >= self.channels => Err(Refusal::Invalid),
+                _ if self.phase == Phase::Draining => Ok(()),
+                _ if !may_grow => {
+                    outcome.was_refused = true;
+                    Err(Refusal::NoRoom)
+                }
+                Body::Reliable(payload) => self.receiver.reliable(channel, sequence, payload, settings),
+                Body::Unreliable { number, payload } => {
+                    self.receiver.unreliable(channel, sequence, number, payload, settings)
+                }
+                Body::Unsequenced { group, payload } => {
+                    self.receiver.unsequenced(channel, group, payload, settings)
+                }
+                Body::Fragment(fragment) => {
+                    self.receiver.reliable_fragment(channel, &fragment, settings, &context.reassembly)
+                }
+                Body::UnreliableFragment(fragment) => self.receiver.unreliable_fragment(
+                    channel,
+                    sequence,
+                    &fragment,
+                    settings,
+                    &context.reassembly,
+                ),
+            };
+            match taken {
+                Ok(()) if self.acks.push(&command, arrival.header.stamp) => {}
+                Err(Refusal::NoRoom) => {}
+                Err(Refusal::NoMemory) => context.note_failed_allocation(),
+                Ok(()) | Err(Refusal::Invalid) => break &[][..],
+            }
+        };
+        if !summary.is_empty() {
+            self.on_acks_processed(&summary, context);
+        }
+        rest
+    }
+
+    /// Applies the ping or setting at the start of `bytes`. It is parsed again to keep the loop above small.
+    #[inline(never)]
+    fn take_control(&mut self, bytes: &[u8], our_outgoing_bandwidth: u32) {
+        let Some(Command { sequence, body, .. }) = Commands::new(bytes).next() else { return };
+        match body {
+            Body::BandwidthLimit(limits) if self.control_order.admits_bandwidth(sequence) => {
+                self.remote_bandwidth = limits;
+                self.window = window_for(our_outgoing_bandwidth, limits.incoming);
+            }
+            Body::ThrottleConfigure(settings) if self.control_order.admits_throttle(sequence) => {
+                self.path.throttle.settings = settings;
+            }
+            _ => drop(self.control_order.note(sequence)),
+        }
+    }
+
+    /// Takes the first command, which may change the phase. Gives the rest, or `None` to end the datagram.
+    fn take_transition<'a>(
+        &mut self,
+        bytes: &'a [u8],
+        arrival: &Arrival<'_>,
+        outcome: &mut Outcome,
+        context: &mut Context<I>,
+    ) -> Option<&'a [u8]> {
+        let mut commands = Commands::new(bytes);
+        let command = commands.next()?;
+        match (command.body, self.phase) {
+            (Body::Disconnect { data }, _) => {
+                if self.take_disconnect(command.wants_ack, data, context) {
+                    let disconnect = Command { body: Body::Disconnect { data }, ..command };
+                    outcome.disconnect = Some((disconnect, self.framing, self.path.route));
+                }
+                return None;
+            }
+            (Body::VerifyConnect(answer), Phase::Calling(_) | Phase::Open | Phase::Draining) => {
+                if !self.take_answer(&answer, arrival.route, context)
+                    || !self.acks.push(&command, arrival.header.stamp)
+                {
+                    return None;
+                }
+                // A stock server abandons the datagram at any other command that comes first.
+                self.acks.put_newest_first();
+            }
+            (Body::Acknowledge { sequence, stamp }, Phase::Answering | Phase::Closing) => {
+                let mut summary = AckSummary::NOTHING;
+                let ack = (command.channel, sequence, stamp);
+                self.sender.acknowledge(ack, &mut summary, context.now, &mut context.released);
+                if !summary.is_empty() {
+                    self.on_acks_processed(&summary, context);
+                    if self.phase == Phase::Closing {
+                        self.close(DisconnectReason::Local, 0, context);
+                        return None;
+                    }
+                    self.establish();
+                }
+            }
+            // These are skipped, since the acknowledgement that a closing connection waits for may follow.
+            (Body::Ping | Body::BandwidthLimit(_) | Body::ThrottleConfigure(_), Phase::Closing) => {}
+            _ => return None,
+        }
+        Some(commands.rest())
+    }
+
+    /// Draws the conclusions from the acknowledgements in one datagram.
+    pub(super) fn on_acks_processed(&mut self, summary: &AckSummary, context: &Context<I>) {
+        let lateness = summary.longest_round_trip().saturating_sub(self.path.rtt.smoothed());
+        self.stock_estimate.on_acks(summary.commands(), lateness);
+        self.sender.on_acks_processed(summary, &mut self.path, context.now, context.service_gap);
+    }
+}

@@ -1,0 +1,131 @@
+//! A datagram's way out of its connection.
+
+use super::framing::{Contents, DATAGRAM_ROOM};
+use super::send::Window;
+use super::window::{FULL_WINDOW, throttled};
+use super::{Connection, Context, Phase, Successor};
+use crate::datagram::Outbox;
+use crate::protocol::Interface;
+use crate::wire::{Header, Kind, Stamp, Writer};
+
+impl<I: Interface> Connection<I> {
+    /// Whether [`transmit`](Self::transmit) may have something to do. The window may still hold it back.
+    pub fn has_output(&self) -> bool {
+        !self.acks.is_empty() || self.sender.pending().total() > 0 || self.phase == Phase::Draining
+    }
+
+    /// Whether it has something to send that no window holds back.
+    pub fn has_urgent_output(&self) -> bool {
+        !self.acks.is_empty() || self.sender.pending().unreliable > 0
+    }
+
+    /// Queues up to `most` datagrams, and stops early when the outbox is full. Says whether more may follow.
+    pub fn transmit(&mut self, outbox: &mut Outbox, most: usize, context: &mut Context<I>) -> bool {
+        if let Phase::Closed(_) = self.phase {
+            // The program can go on sending until it has collected the last packets.
+            self.stop_sending(context);
+            return false;
+        }
+        let window = self.window_in_force(context);
+        for count in 1..=most {
+            let is_last = !self.write_datagram(outbox, window, context);
+            if is_last && count > 1 {
+                self.probe_segmentation(outbox, context);
+            }
+            if is_last || outbox.is_full() {
+                return !is_last;
+            }
+        }
+        true
+    }
+
+    /// Programs send, flush and disconnect, and expect what stock's window allows to have left. This queues
+    /// what congestion control held back of that. The send queues must be discarded next.
+    pub fn transmit_goodbye(&mut self, outbox: &mut Outbox, context: &mut Context<I>) {
+        if self.is_open() && self.sender.has_backlog() {
+            self.sender.discard_submitted(&mut context.released);
+            let window = Window::Fixed(self.window.min(FULL_WINDOW) as usize);
+            while self.write_datagram(outbox, window, context) {}
+        }
+    }
+
+    /// Drops about one datagram of unreliable packets, for which the socket has no room. False if there are none.
+    pub fn drop_unreliable(&mut self, context: &mut Context<I>) -> bool {
+        self.sender.drop_unreliable(self.path.datagram_size(), &mut context.released)
+    }
+
+    /// Stock's window where either side limits this direction's bandwidth, and otherwise congestion control.
+    fn window_in_force(&self, context: &Context<I>) -> Window {
+        if context.interface.settings().bandwidth.outgoing != 0 || self.remote_bandwidth.incoming != 0 {
+            Window::Fixed(throttled(self.window, &self.path.throttle, self.path.datagram_size()))
+        } else {
+            Window::Adaptive(self.window as usize)
+        }
+    }
+
+    /// Fills one datagram, and says whether another may follow.
+    fn write_datagram(&mut self, outbox: &mut Outbox, window: Window, context: &mut Context<I>) -> bool {
+        let overhead = context.interface.settings().overhead();
+        let body = &mut outbox.room(DATAGRAM_ROOM)[overhead..];
+        let mut out = Writer::new(body, self.path.datagram_size() - overhead);
+
+        // Acknowledgements go first: stock abandons a datagram at the first command that it rejects.
+        self.acks.write(&mut out);
+        self.sender.totals.bytes_offered += out.len() as u64;
+        let (mut stamp, mut more) = (None, true);
+        if self.acks.is_empty() {
+            let filled =
+                self.sender.fill(&mut out, window, &mut self.path, context.now, &mut context.released);
+            (stamp, more) = (filled.wants_ack.then(|| Stamp::at(context.now)), filled.more);
+        }
+        if !out.is_empty() {
+            // A ping with a few acknowledgements is shorter than this, and does not count.
+            self.activity += usize::from(out.len() > Kind::Connect.size());
+            let contents = Contents { length: out.len(), stamp, may_compress: true };
+            self.commit(outbox, contents, self.path.segmentation.is_trusted() || !context.segments, context);
+        }
+        more
+    }
+
+    /// After a burst that went one datagram at a time, tries whether a segmented run arrives.
+    fn probe_segmentation(&mut self, outbox: &mut Outbox, context: &mut Context<I>) {
+        if context.segments && self.phase == Phase::Open && self.path.segmentation.start_probe(context.now) {
+            // Two full datagrams, so that a firewall's rule on length sees more than any link's MTU.
+            for _ in 0..2 {
+                let contents = self.write_probe(outbox, self.path.datagram_size(), context);
+                self.commit(outbox, contents, true, context);
+            }
+        }
+    }
+
+    /// Writes a ping that is padded to a datagram of `size` bytes.
+    fn write_probe(&mut self, outbox: &mut Outbox, size: usize, context: &Context<I>) -> Contents {
+        let overhead = context.interface.settings().overhead();
+        let mut out = Writer::new(&mut outbox.room(DATAGRAM_ROOM)[overhead..], size - overhead);
+        self.sender.write_probe(&mut out, context.now);
+        out.pad();
+        Contents { length: out.len(), stamp: Some(Stamp::at(context.now)), may_compress: false }
+    }
+
+    /// Finishes the datagram in the outbox's room, and queues it. If it `may_join`, it can be part of a run.
+    fn commit(&mut self, outbox: &mut Outbox, contents: Contents, may_join: bool, context: &mut Context<I>) {
+        let was_in_flight = self.sender.finish_datagram(context.now);
+        if self.would_harm_successor() {
+            return;
+        }
+        let header = if contents.stamp.is_some() { Header::MAXIMUM_SIZE } else { Header::MINIMUM_SIZE };
+        self.sent.count(header + context.interface.settings().checksum_size() + contents.length);
+        let length = self.framing.seal(outbox.room(DATAGRAM_ROOM), contents, context);
+        if !may_join {
+            return outbox.commit_alone(self.path.route, length);
+        }
+        outbox.commit(self.path.route, length);
+        if was_in_flight && outbox.last_run_length() > self.path.datagram_size() {
+            self.sender.mark_segmented();
+        }
+    }
+
+    fn would_harm_successor(&self) -> bool {
+        self.successor == Successor::Confirmed || (self.successor == Successor::Calling && !self.is_open())
+    }
+}

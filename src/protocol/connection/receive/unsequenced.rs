@@ -1,0 +1,77 @@
+//! Which unsequenced packets have been seen.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::protocol::shrink::Shrink;
+use crate::wire::Sequence;
+
+const MOST_GAPS: usize = 2048;
+const GAPS_KEPT_WHEN_QUIET: usize = 16;
+
+/// Remembers the numbers that are missing, so a stream in order costs nothing.
+pub struct Unsequenced {
+    newest: u64,
+    gaps: VecDeque<Range<u64>>,
+}
+
+impl Unsequenced {
+    pub fn new() -> Self {
+        // One short of a multiple of 65,536: the first number may be 0, and earlier ones stay positive.
+        Self { newest: 0xFFFF, gaps: VecDeque::new() }
+    }
+
+    #[cfg(feature = "capi")]
+    pub fn newest(&self) -> Option<Sequence> {
+        (self.newest > 0xFFFF).then(|| Sequence::of(self.newest))
+    }
+
+    /// Notes that `group` has arrived. False if it had before, or is too old to tell.
+    pub fn admit(&mut self, group: Sequence) -> bool {
+        let number = self.newest.wrapping_add_signed(group.offset_from(self.newest));
+        if number > self.newest {
+            if number > self.newest + 1 {
+                self.gaps.push_back(self.newest + 1..number);
+            }
+            self.newest = number;
+        } else {
+            let index = self.gaps.partition_point(|gap| gap.end <= number);
+            let Some(gap) = self.gaps.get(index).filter(|gap| gap.contains(&number)).cloned() else {
+                return false;
+            };
+            self.gaps.remove(index);
+            for rest in [number + 1..gap.end, gap.start..number] {
+                if !rest.is_empty() {
+                    self.gaps.insert(index, rest);
+                }
+            }
+        }
+        if self.gaps.len() > MOST_GAPS {
+            self.gaps.pop_front();
+        }
+        true
+    }
+
+    pub fn shrink(&mut self, recent: usize) {
+        self.gaps.drain(..self.gaps.len().saturating_sub(recent.max(GAPS_KEPT_WHEN_QUIET)));
+        self.gaps.shrink(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_number_is_admitted_once_through_shuffles_and_wraps() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let mut window = Unsequenced::new();
+        for start in (1..200_000u32).step_by(2000) {
+            let mut numbers: Vec<u32> = (start..start + 2000).chain(start..start + 2000).collect();
+            random.shuffle(&mut numbers);
+            numbers.retain(|&number| window.admit(Sequence::of(number)));
+            numbers.sort_unstable();
+            assert!(numbers.into_iter().eq(start..start + 2000));
+        }
+    }
+}

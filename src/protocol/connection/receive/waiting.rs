@@ -1,0 +1,107 @@
+//! The packets that wait for the program, and the count of all that a peer makes us hold.
+
+use std::collections::VecDeque;
+
+use crate::protocol::Incoming;
+use crate::protocol::shrink::Shrink;
+
+/// The bytes that holding one packet or loose fragment is taken to cost beside its payload.
+const ENTRY_COST: usize = 256;
+
+/// A small limit on data is not meant as a limit on the number of packets.
+const LEAST_ENTRIES: usize = 16_384;
+
+/// What holding something costs.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    /// The length of the packet. `maximumWaitingData` counts an unfinished one in full, as stock does.
+    pub length: usize,
+    /// The bytes that are really allocated for it.
+    pub allocated: usize,
+    /// Packets and loose fragments.
+    pub entries: usize,
+}
+
+impl Cost {
+    pub fn of_whole(packet: &impl Incoming) -> Self {
+        Self { length: packet.length(), allocated: packet.length(), entries: 1 }
+    }
+}
+
+pub struct Waiting<I> {
+    /// Packets that the program can collect, each with its channel.
+    ready: VecDeque<(I, u8)>,
+    ready_bytes: usize,
+    /// Of the packets that are unfinished or out of order.
+    held: Cost,
+}
+
+impl<I: Incoming> Waiting<I> {
+    pub fn new() -> Self {
+        Self { ready: VecDeque::new(), ready_bytes: 0, held: Cost::default() }
+    }
+
+    /// What counts against `maximumWaitingData`.
+    pub fn bytes(&self) -> usize {
+        self.ready_bytes + self.held.length
+    }
+
+    /// What counts against the host's memory budget.
+    pub fn memory(&self) -> usize {
+        self.ready_bytes + self.held.allocated + (self.ready.len() + self.held.entries) * ENTRY_COST
+    }
+
+    /// How many packets the program can collect.
+    pub fn ready(&self) -> usize {
+        self.ready.len()
+    }
+
+    /// Whether another packet may be taken.
+    pub fn has_room(&self, limit: usize) -> bool {
+        self.bytes() < limit && self.has_room_for_entry(limit)
+    }
+
+    pub fn has_room_for_entry(&self, limit: usize) -> bool {
+        self.ready.len() + self.held.entries < entry_limit(limit)
+    }
+
+    /// Whether the packets that the program could collect are within the limit by themselves.
+    pub fn ready_is_within(&self, limit: usize) -> bool {
+        self.ready_bytes < limit && self.ready.len() < entry_limit(limit)
+    }
+
+    pub fn hold(&mut self, cost: Cost) {
+        self.held.length += cost.length;
+        self.held.allocated += cost.allocated;
+        self.held.entries += cost.entries;
+    }
+
+    pub fn unhold(&mut self, cost: Cost) {
+        self.held.length -= cost.length;
+        self.held.allocated -= cost.allocated;
+        self.held.entries -= cost.entries;
+    }
+
+    pub fn forget_held(&mut self) {
+        self.held = Cost::default();
+    }
+
+    #[inline]
+    pub fn deliver(&mut self, packet: I, channel: u8) {
+        self.ready_bytes += packet.length();
+        self.ready.push_back((packet, channel));
+    }
+
+    #[inline]
+    pub fn take(&mut self) -> Option<(I, u8)> {
+        self.ready.pop_front().inspect(|(packet, _)| self.ready_bytes -= packet.length())
+    }
+
+    pub fn shrink(&mut self, recent: usize) {
+        self.ready.shrink(recent);
+    }
+}
+
+fn entry_limit(limit: usize) -> usize {
+    (limit / ENTRY_COST).max(LEAST_ENTRIES)
+}

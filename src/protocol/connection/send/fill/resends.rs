@@ -1,0 +1,85 @@
+//! Writing commands again: those that are lost, and repeats of those that may be.
+
+use super::{Blocked, Builder, Window};
+use crate::protocol::Outgoing;
+use crate::protocol::connection::send::Sender;
+use crate::protocol::connection::send::stream::CommandState;
+
+impl<P: Outgoing> Sender<P> {
+    #[inline(never)]
+    pub(super) fn write_lost(&mut self, builder: &mut Builder<'_, '_, P>) -> Result<(), Blocked> {
+        while let Some(&(channel, sequence)) = self.queues.lost.front() {
+            let record = self.queues.streams.command(channel, sequence).copied();
+            let mut is_refused = false;
+            if self.queues.must_wait_for_oldest(channel, sequence)
+                || (self.queues.must_wait_for_retry(channel, sequence) && !self.recovery.must_resend)
+            {
+                self.queues.set_aside.push((channel, sequence));
+            } else if let Some(mut command) = record.filter(|command| command.state == CommandState::Lost) {
+                let (size, payload) = (usize::from(command.size), usize::from(command.payload));
+                builder.require_room(size)?;
+                let in_channel = self.channel_statistics(channel).bytes_in_flight as usize;
+                if !(self.recovery.must_resend
+                    || payload == 0
+                    || self.window_takes(payload, in_channel - payload, builder.allowance))
+                {
+                    builder.window_was_full = true;
+                    // New data would take the room that this is waiting for.
+                    builder.allowance.payload = 0;
+                    return Ok(());
+                }
+                let queues = &mut self.queues;
+                command.datagram = queues.in_flight.record(channel, sequence, size, payload);
+                command.state = CommandState::InFlight;
+                queues.streams.command(channel, sequence).into_iter().for_each(|record| *record = command);
+                queues.streams.write_again(channel, sequence, builder.out);
+                *queues.pending.of(channel) -= 1;
+                self.totals.commands_resent += 1;
+                builder.commands += 1;
+                if self.recovery.timeouts == 0 {
+                    queues.count_resend(channel, sequence, builder.now);
+                }
+                is_refused = queues.note_resend(channel, sequence);
+            }
+            self.queues.lost.pop_front();
+            if is_refused {
+                // Stock abandons a datagram at the first command that it refuses.
+                return Err(Blocked::DatagramFull);
+            }
+        }
+        Ok(())
+    }
+
+    /// Repeats never cause a datagram: they use the room left in one that leaves anyway.
+    #[inline(never)]
+    pub(super) fn write_repeats(&mut self, builder: &mut Builder<'_, '_, P>, window: Window) {
+        let now = builder.now;
+        let is_thin = self.queues.backlog.is_empty() && self.queues.current.is_none();
+        if !is_thin || !matches!(window, Window::Adaptive(_)) || builder.path.congestion.is_congested(now) {
+            self.repeats.candidates.clear();
+        }
+        if builder.out.is_empty() && self.queues.submitted.is_empty() {
+            return;
+        }
+        let mut sizes = self.queues.submitted.iter().map(|queued| queued.layout.total_size());
+        let Some(mut room) = sizes.try_fold(builder.out.room(), usize::checked_sub) else { return };
+        let streams = &mut self.queues.streams;
+        self.repeats.candidates.retain_mut(|candidate| {
+            let (channel, sequence) = (candidate.channel, candidate.sequence);
+            if streams
+                .command(channel, sequence)
+                .is_none_or(|command| command.state != CommandState::InFlight)
+            {
+                return false;
+            }
+            if !candidate.is_due(now) || usize::from(candidate.size) > room {
+                return true;
+            }
+            room -= usize::from(candidate.size);
+            streams.write_again(channel, sequence, builder.out);
+            self.totals.commands_repeated += 1;
+            builder.has_repeats = true;
+            candidate.repeated(now)
+        });
+    }
+}

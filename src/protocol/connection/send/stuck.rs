@@ -1,0 +1,82 @@
+//! Commands that never arrive while others do, because a tunnel drops them or the receiver refuses them.
+//!
+//! Such a command blocks its channel. The channel then sends only that command, and seldom, until it is
+//! acknowledged or the connection times out.
+
+use super::{Queues, Sender};
+use crate::Time;
+use crate::protocol::{MILLISECOND, Micros, Outgoing};
+use crate::wire::CONTROL_CHANNEL;
+
+/// Stock gives a command this many tries. Even with a third of all round trips lost, chance takes that many
+/// from one command in 2,000.
+const MOST_RESENDS: u8 = 6;
+
+/// How often a stuck command is tried, as for a remote that is silent.
+const RETRY_INTERVAL: Micros = 500 * MILLISECOND;
+
+/// The resends of one stream's oldest command, counted while the remote acknowledges other commands.
+#[derive(Clone, Copy, Default)]
+pub struct Resends {
+    sequence: u32,
+    count: u8,
+    first_at: Time,
+}
+
+impl Resends {
+    pub fn note(&mut self, oldest: u32, now: Time) {
+        if self.sequence != oldest || self.count == 0 {
+            *self = Self { sequence: oldest, count: 0, first_at: now };
+        }
+        self.count = self.count.saturating_add(1);
+    }
+
+    /// Whether the command was stuck and is no longer the oldest. It is then forgotten.
+    pub fn take_unstuck(&mut self, oldest: u32) -> bool {
+        self.sequence != oldest && std::mem::take(&mut self.count) >= MOST_RESENDS
+    }
+
+    /// When command `oldest` was first resent, if it is stuck.
+    pub fn stuck_since(&self, oldest: u32) -> Option<Time> {
+        (self.count >= MOST_RESENDS && self.sequence == oldest).then_some(self.first_at)
+    }
+}
+
+impl<P: Outgoing> Sender<P> {
+    /// Since when the command that has been stuck longest has been resent in vain.
+    pub fn stuck_since(&self) -> Option<Time> {
+        let streams = &self.queues.streams;
+        let channels = streams.channels.iter().filter_map(|channel| channel.stream.stuck_since());
+        channels.chain(streams.control.stuck_since()).min()
+    }
+}
+
+impl<P: Outgoing> Queues<P> {
+    /// Notes that a command was resent although the remote is not silent.
+    pub(super) fn count_resend(&mut self, id: u8, sequence: u32, now: Time) {
+        if id == CONTROL_CHANNEL {
+            return self.streams.control.count_resend(sequence, now);
+        }
+        let stream = &mut self.streams.channels[usize::from(id)].stream;
+        stream.count_resend(sequence, now);
+        if stream.stuck_since().is_some() && self.retry_at == Time::NEVER {
+            self.retry_at = now.plus_micros(RETRY_INTERVAL);
+        }
+    }
+
+    /// Whether a lost command must wait because its channel is stuck.
+    pub(super) fn must_wait_for_retry(&self, id: u8, sequence: u32) -> bool {
+        self.streams.channels.get(usize::from(id)).is_some_and(|channel| {
+            channel.stream.stuck_since().is_some()
+                && (sequence != channel.stream.oldest() || self.retry_at != Time::NEVER)
+        })
+    }
+
+    /// Once it is time, lets what was set aside be looked at again. Only the stuck commands then leave.
+    pub(super) fn retry_if_due(&mut self, now: Time) {
+        if self.retry_at <= now {
+            self.retry_at = Time::NEVER;
+            self.lost.extend(self.set_aside.drain(..));
+        }
+    }
+}

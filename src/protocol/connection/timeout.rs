@@ -1,0 +1,140 @@
+//! When to give up on a remote that does not acknowledge.
+//!
+//! Programs are tuned to stock's schedule. Stock doubles a command's resend timeout at each resend, and gives
+//! up at the first resend that is past the minimum time and has doubled up to the limit. Our resends come
+//! faster, so we follow that schedule on the side, and always assume the case in which stock waits longest.
+
+use crate::Time;
+use crate::protocol::path::RttEstimator;
+use crate::protocol::{MILLISECOND, Micros};
+
+/// Stock averages in whole milliseconds, so its round trip can stick this far from the true one.
+const STOCK_RTT_ERROR: Micros = 7 * MILLISECOND;
+
+/// The same for its variation.
+const STOCK_VARIATION_ERROR: Micros = 3 * MILLISECOND;
+
+/// An estimator moves by an eighth of the error with each sample, so this many equal ones move it all the way.
+const SAMPLES_TO_CONVERGE: u64 = 8;
+
+/// When stock's round trip is off by some amount, its resend timeout is off by at most this many times that.
+const STOCK_TIMEOUT_GAIN: u64 = 9;
+
+/// The arguments of `enet_peer_timeout`. Times are in milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeoutSettings {
+    pub limit: u32,
+    pub minimum: u32,
+    pub maximum: u32,
+}
+
+impl TimeoutSettings {
+    /// The same as stock's.
+    pub const DEFAULT: Self = Self { limit: 32, minimum: 5000, maximum: 30_000 };
+
+    /// How often stock's resend timeout expires before it has doubled up to the limit.
+    fn expiries(&self) -> u32 {
+        u64::from(self.limit).next_power_of_two().ilog2() + 1
+    }
+}
+
+/// The range that stock's resend timeout would be in, had it seen our acknowledgements.
+#[derive(Default)]
+pub struct StockEstimate {
+    /// Stock takes a sample from each acknowledgement, and we take one from each datagram. This is what the
+    /// further samples of a late datagram may have added.
+    excess: Micros,
+}
+
+impl StockEstimate {
+    /// Notes a datagram that acknowledged `commands`, and came `lateness` later than the estimate said.
+    pub fn on_acks(&mut self, commands: u32, lateness: Micros) {
+        let further = u64::from(commands.saturating_sub(1)).min(SAMPLES_TO_CONVERGE);
+        let added = STOCK_TIMEOUT_GAIN * lateness * further / SAMPLES_TO_CONVERGE;
+        self.excess = added.max(self.excess - self.excess.div_ceil(SAMPLES_TO_CONVERGE));
+    }
+
+    /// A stock caller takes no sample from the handshake, so its variation settles one sample later than ours.
+    pub fn on_call_answered(&mut self, rtt: &RttEstimator) {
+        self.excess = rtt.smoothed();
+    }
+
+    /// The shortest and the longest resend timeout.
+    pub fn range(&self, rtt: &RttEstimator) -> (Micros, Micros) {
+        let variation = rtt.variation() + STOCK_VARIATION_ERROR;
+        let longest = rtt.smoothed() + STOCK_RTT_ERROR + 4 * variation + self.excess;
+        (rtt.smoothed().saturating_sub(STOCK_RTT_ERROR).max(MILLISECOND), longest)
+    }
+}
+
+/// Why an acknowledgement is overdue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// The remote acknowledges nothing.
+    Silence,
+    /// It acknowledges other commands, and never one of them.
+    StuckCommand,
+}
+
+/// Stock's schedule for one overdue acknowledgement.
+pub struct Backoff {
+    pub cause: Cause,
+    /// Since when the acknowledgement has been owed.
+    pub since: Time,
+    /// When stock would have sent the command, which is at the first poll.
+    started: Option<Time>,
+    expiries: u32,
+    next_expiry: Time,
+    resend_timeouts: (Micros, Micros),
+}
+
+impl Backoff {
+    /// `resend_timeouts` comes from [`StockEstimate::range`].
+    pub fn new(cause: Cause, since: Time, resend_timeouts: (Micros, Micros)) -> Self {
+        Self { cause, since, started: None, expiries: 0, next_expiry: since, resend_timeouts }
+    }
+
+    /// Follows the schedule, and says whether to give up. It moves by at most one step for each poll, so
+    /// our own pauses and long waits do not count against the remote.
+    pub fn has_expired(&mut self, now: Time, polled_at: Time, settings: &TimeoutSettings) -> bool {
+        if polled_at >= self.next_expiry {
+            match self.started {
+                None => self.started = Some(polled_at),
+                Some(_) if self.expiries >= settings.expiries() => return true,
+                Some(_) => self.expiries += 1,
+            }
+            self.next_expiry = if self.expiries < settings.expiries() {
+                polled_at.plus_micros(self.resend_timeouts.1.saturating_mul(1 << self.expiries))
+            } else {
+                self.started.unwrap_or(polled_at).plus_micros(self.least_wait(settings))
+            };
+            if self.expiries >= settings.expiries() && polled_at >= self.next_expiry {
+                return true;
+            }
+        }
+        now >= self.latest_end(settings)
+    }
+
+    /// When to ask [`has_expired`](Self::has_expired) again.
+    pub fn deadline(&self, now: Time, settings: &TimeoutSettings) -> Time {
+        // A step that is overdue waits for a poll. Looking ever less often costs a long wait few wake-ups.
+        let retry = now.plus_micros(now.micros_since(self.next_expiry).max(MILLISECOND));
+        if self.next_expiry > now { self.next_expiry } else { retry }.min(self.latest_end(settings))
+    }
+
+    fn latest_end(&self, settings: &TimeoutSettings) -> Time {
+        self.since.plus_micros(Micros::from(settings.maximum) * MILLISECOND)
+    }
+
+    /// The time that the minimum adds. If stock reaches the limit just short of it, stock doubles once more.
+    fn least_wait(&self, settings: &TimeoutSettings) -> Micros {
+        let mut minimum = Micros::from(settings.minimum) * MILLISECOND;
+        if self.cause == Cause::StuckCommand {
+            // Each acknowledgement restarts stock's count, so the last resend timeout alone must be that long.
+            minimum *= 2;
+        }
+        let (shortest, longest) = self.resend_timeouts;
+        let reaches_limit_in_time = minimum / ((1 << settings.expiries()) - 1);
+        if shortest <= reaches_limit_in_time { 2 * minimum + longest.min(reaches_limit_in_time) } else { 0 }
+    }
+}

@@ -1,0 +1,133 @@
+//! Sharing out bandwidth limits, once a second.
+//!
+//! A limit narrows the reliable window and caps the throttle of unreliable packets. It does not cap the rate
+//! of reliable data: programs that set a modem's figures rely on that.
+
+use crate::Time;
+use crate::protocol::{Connection, Interface, Micros, SECOND, Throttle};
+use crate::wire::Bandwidth;
+
+/// The same as stock's.
+const INTERVAL: Micros = SECOND;
+
+/// What one connected peer asked of the host in an interval.
+#[derive(Clone, Copy)]
+pub struct Demand {
+    /// The bytes that we were given to send to it.
+    bytes: u64,
+    /// Its own limits.
+    limits: Bandwidth,
+}
+
+impl Demand {
+    pub fn of(connection: &Connection<impl Interface>) -> Self {
+        Self { bytes: connection.sender.demand(), limits: connection.remote_bandwidth }
+    }
+
+    /// The bytes that the peer's own limit allows, if they are fewer than `throttle` would let through.
+    fn own_cap(&self, throttle: u32, elapsed: Micros) -> Option<u64> {
+        let supply = supply(self.limits.incoming, elapsed);
+        (self.bytes * u64::from(throttle) / u64::from(Throttle::FULL) > supply).then_some(supply)
+    }
+}
+
+pub struct BandwidthInterval {
+    pub start: Time,
+    /// Whether peers have come or gone, or our limits have changed, since they were last announced.
+    pub must_announce: bool,
+}
+
+/// How the host's limits are divided for the next interval.
+pub struct Shares {
+    elapsed: Micros,
+    /// The throttle's ceiling for all peers that their own limit does not hold lower.
+    throttle: u32,
+    /// Our limits as they are to be announced, with the most that one peer may send us.
+    announcement: Option<Bandwidth>,
+}
+
+impl BandwidthInterval {
+    pub(super) fn new(now: Time) -> Self {
+        Self { start: now, must_announce: false }
+    }
+
+    pub(super) fn end(&self) -> Time {
+        self.start.plus_micros(INTERVAL)
+    }
+
+    /// Starts the next interval, and divides the host's `limits` between the connected peers.
+    pub(super) fn share_out(
+        &mut self,
+        now: Time,
+        limits: Bandwidth,
+        demands: impl Iterator<Item = Demand> + Clone,
+    ) -> Shares {
+        let elapsed = now.micros_since(std::mem::replace(&mut self.start, now));
+        let announces = demands.clone().next().is_some() && std::mem::take(&mut self.must_announce);
+        let announcement = announces
+            .then(|| Bandwidth { incoming: incoming_share(limits.incoming, demands.clone()), ..limits });
+        Shares { elapsed, throttle: common_throttle(limits.outgoing, elapsed, demands), announcement }
+    }
+}
+
+impl Shares {
+    pub fn apply(&self, connection: &mut Connection<impl Interface>) {
+        if !connection.state().is_connected() {
+            return;
+        }
+        let demand = Demand::of(connection);
+        let own_cap = demand.own_cap(self.throttle, self.elapsed);
+        let ceiling = own_cap.map_or(self.throttle, |supply| throttle_for(supply, demand.bytes).max(1));
+        connection.path.throttle.set_limit(ceiling);
+        connection.sender.start_bandwidth_interval();
+        if let Some(limits) = self.announcement {
+            // As on stock, a peer without a limit of its own is not given one.
+            let incoming = limits.incoming.min(demand.limits.outgoing);
+            connection.announce_bandwidth(Bandwidth { incoming, ..limits });
+        }
+    }
+}
+
+/// The bytes that a limit allows in `elapsed`; zero means no limit.
+fn supply(limit: u32, elapsed: Micros) -> u64 {
+    if limit == 0 { u64::MAX } else { u64::from(limit).saturating_mul(elapsed) / SECOND }
+}
+
+/// The throttle at which `demand` bytes shrink to `supply`.
+fn throttle_for(supply: u64, demand: u64) -> u32 {
+    if demand <= supply {
+        return Throttle::FULL;
+    }
+    (u128::from(supply) * u128::from(Throttle::FULL) / u128::from(demand)) as u32
+}
+
+/// The highest throttle that keeps all peers together within `limit`.
+fn common_throttle(limit: u32, elapsed: Micros, demands: impl Iterator<Item = Demand> + Clone) -> u32 {
+    let mut throttle = if limit == 0 { Throttle::FULL } else { 0 };
+    // Peers that their own limit holds lower leave more for the others, which may hold more of them lower.
+    while throttle < Throttle::FULL {
+        let (mut left, mut wanted) = (supply(limit, elapsed), 0);
+        for demand in demands.clone() {
+            match demand.own_cap(throttle, elapsed) {
+                Some(cap) => left = left.saturating_sub(cap),
+                None => wanted += demand.bytes,
+            }
+        }
+        match throttle_for(left, wanted) {
+            raised if raised > throttle => throttle = raised,
+            _ => break,
+        }
+    }
+    throttle
+}
+
+/// The max-min fair share of `limit`: the highest rate at which all peers together stay within it, if each sends
+/// that rate or its own limit, whichever is lower. It is found one bit at a time.
+fn incoming_share(limit: u32, demands: impl Iterator<Item = Demand> + Clone) -> u32 {
+    let fits = |share: u32| {
+        demands.clone().map(|demand| u64::from(demand.limits.outgoing.min(share))).sum::<u64>()
+            <= limit.into()
+    };
+    let bits = (0..u32::BITS - limit.leading_zeros()).rev();
+    bits.fold(0, |share, bit| if fits(share | 1 << bit) { share | 1 << bit } else { share }).min(limit)
+}

@@ -1,0 +1,50 @@
+//! What must hold between any two calls on an endpoint.
+
+use super::directory::Listing;
+use super::{Endpoint, PeerCounts};
+use crate::protocol::{Interface, PeerState};
+
+/// The check takes time in proportion to the peers and their packets. Tests with more than this are there to
+/// show that the library does not.
+const MOST_CHECKED: usize = 256;
+
+impl<I: Interface> Endpoint<I> {
+    /// Panics if the host's books disagree with its connections. Release builds leave it out.
+    #[inline]
+    pub fn check_invariants(&self) {
+        let is_small = || self.directory.len() + self.context.released.reserved() <= MOST_CHECKED;
+        if cfg!(any(debug_assertions, fuzzing)) && is_small() {
+            self.check();
+        }
+    }
+
+    fn check(&self) {
+        let (mut counts, mut listed, mut memory, mut packets) = (PeerCounts::default(), 0, 0, 0);
+        for (slot, connection) in self.slots.iter() {
+            let listing = Listing::of(connection);
+            counts.connected += usize::from(listing.state.is_connected());
+            counts.limited += usize::from(listing.is_limited);
+            memory += connection.receiver.waiting.memory();
+            packets += connection.sender.packets();
+            if listing.state != PeerState::Connecting {
+                listed += 1;
+                let mut found = self.directory.with_remote(listing.remote, listing.remote_id);
+                assert!(found.any(|found| found == slot), "peer {slot} is not in the directory");
+            }
+            assert!(
+                !connection.has_event() || self.events.contains(slot),
+                "peer {slot}'s event would be missed"
+            );
+            assert!(
+                !connection.has_urgent_output() || self.schedule.is_sender(slot),
+                "peer {slot} would not send"
+            );
+            let deadline = connection.deadline(self.now());
+            assert!(self.schedule.wakes_by(slot, deadline), "peer {slot} would sleep past {deadline:?}");
+        }
+        assert_eq!(self.counts, counts);
+        assert_eq!(self.directory.len(), listed, "the directory lists a connection that is gone");
+        assert_eq!(self.memory.used(), memory, "the memory budget has lost count");
+        assert_eq!(self.context.released.reserved(), packets, "a packet was dropped without being released");
+    }
+}

@@ -1,0 +1,120 @@
+//! Which peers have something to do, so that work follows traffic and not the number of slots.
+
+use super::Slot;
+use super::slot_set::SlotSet;
+use super::timers::Timers;
+use crate::Time;
+use crate::protocol::{Connection, Interface};
+
+pub struct Schedule {
+    /// Peers that may have something to send.
+    sending: SlotSet,
+    /// Peers that have something to send, and are passed over until the present flush ends.
+    deferred: SlotSet,
+    /// The slot from which the search for the next sender starts, so that peers take turns.
+    next_turn: Slot,
+    timers: Timers,
+    /// Peers whose timer has expired, and whose timeouts are handled once the socket has been read.
+    expired: SlotSet,
+    /// Peers that have been worked on since the interface last showed them.
+    touched: SlotSet,
+}
+
+impl Schedule {
+    pub fn new(slots: usize) -> Self {
+        let empty = || SlotSet::empty(slots);
+        let timers = Timers::new(slots);
+        Self { sending: empty(), deferred: empty(), next_turn: 0, timers, expired: empty(), touched: empty() }
+    }
+
+    /// Notes all that a connection now waits for.
+    #[inline]
+    pub fn reschedule(&mut self, slot: Slot, connection: &Connection<impl Interface>, now: Time) {
+        if connection.has_output() {
+            self.note_output(slot);
+        }
+        // An expired timer is set again when its timeouts have been handled.
+        if !self.expired.contains(slot) {
+            self.timers.expire_by(slot, connection.deadline(now));
+        }
+    }
+
+    /// Forgets a peer whose slot is being freed.
+    pub fn remove(&mut self, slot: Slot) {
+        self.timers.cancel(slot);
+        self.expired.remove(slot);
+        self.sending.remove(slot);
+    }
+
+    #[inline]
+    pub fn note_output(&mut self, slot: Slot) {
+        self.sending.insert(slot);
+    }
+
+    pub fn has_senders(&self) -> bool {
+        !self.sending.is_empty()
+    }
+
+    /// The peer whose turn it is to send. It stays among the senders.
+    pub fn next_sender(&mut self) -> Option<Slot> {
+        let slot = self.sending.first_from(self.next_turn).or_else(|| self.sending.first())?;
+        self.next_turn = slot + 1;
+        Some(slot)
+    }
+
+    /// Notes that a peer has sent all that it may for now.
+    pub fn end_output(&mut self, slot: Slot) {
+        self.sending.remove(slot);
+        if self.sending.is_empty() && self.deferred.is_empty() {
+            // Everyone was served, so the next flush can go in the order of the slots, as stock's does.
+            self.next_turn = 0;
+        }
+    }
+
+    /// Passes a sender over until [`end_flush`](Self::end_flush).
+    pub fn defer(&mut self, slot: Slot) {
+        self.sending.remove(slot);
+        self.deferred.insert(slot);
+    }
+
+    pub fn end_flush(&mut self) {
+        while let Some(slot) = self.deferred.pop_first() {
+            self.sending.insert(slot);
+        }
+    }
+
+    /// When the next timer expires; zero if timeouts wait to be handled.
+    pub fn deadline(&self) -> Time {
+        if self.expired.is_empty() { self.timers.next() } else { Time::ZERO }
+    }
+
+    /// A peer whose timer has just expired. [`take_expired`](Self::take_expired) gives it again later.
+    #[inline]
+    pub fn expire_timer(&mut self, now: Time) -> Option<Slot> {
+        self.timers.pop_expired(now).inspect(|&slot| _ = self.expired.insert(slot))
+    }
+
+    pub fn take_expired(&mut self) -> Option<Slot> {
+        self.expired.pop_first()
+    }
+
+    /// Whether the peer will be looked at by `time`.
+    pub fn wakes_by(&self, slot: Slot, time: Time) -> bool {
+        self.expired.contains(slot) || self.timers.expiry(slot) <= time.max(Timers::EARLIEST)
+    }
+
+    /// Notes that a peer is being worked on, and says whether that is new.
+    #[inline]
+    pub fn touch(&mut self, slot: Slot) -> bool {
+        self.touched.insert(slot)
+    }
+
+    #[cfg(feature = "capi")]
+    pub fn take_touched(&mut self) -> Option<Slot> {
+        self.touched.pop_first()
+    }
+
+    pub fn is_sender(&self, slot: Slot) -> bool {
+        self.sending.contains(slot) || self.deferred.contains(slot)
+    }
+}
