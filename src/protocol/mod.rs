@@ -10,6 +10,10 @@ mod endpoint;
 mod interface;
 mod path;
 mod shrink;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 
 pub use connection::{
     ChannelStatistics, Connection, DisconnectReason, MAXIMUM_CHANNELS, PeerSettings, PeerState, SendError,

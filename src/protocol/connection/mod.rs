@@ -26,7 +26,7 @@ use control::ControlOrder;
 pub use framing::{Arrival, Framing, Sessions};
 pub use handshake::{Call, MAXIMUM_CHANNELS};
 use receive::Receiver;
-#[cfg(feature = "capi")]
+#[cfg(any(test, feature = "capi"))]
 pub use send::Released;
 pub use send::{Receipt, SendError};
 use send::{ReleaseQueue, Sender};

@@ -24,7 +24,7 @@ pub use queue::{Receipt, SendError};
 pub use recovery::AckSummary;
 use recovery::Recovery;
 pub use release::ReleaseQueue;
-#[cfg(feature = "capi")]
+#[cfg(any(test, feature = "capi"))]
 pub use release::Released;
 use repeats::Repeats;
 use stream::{SentCommand, Stream};

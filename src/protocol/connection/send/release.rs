@@ -55,7 +55,7 @@ impl<P> ReleaseQueue<P> {
     }
 
     /// Takes the oldest packet after the first `skipped`.
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     pub fn take(&mut self, skipped: usize) -> Option<Released<P>> {
         if skipped == 0 { self.queue.pop_front() } else { self.queue.remove(skipped) }
     }
