@@ -240,9 +240,9 @@ SCENARIO(the_queues_of_a_sender_tell_their_lengths, SIMULATED) {
     send_series(&client, 0, RELIABLE, 100, 5);
     send_message(&client, 0, RELIABLE, 3 * fragment_size(peer), 5);
     send_series(&client, 1, UNRELIABLE, 100, 2);
-    /* 1.3.17 has one queue for both. */
+    /* 1.3.17 has one queue for both, and ours counts both in it for the programs built against that. */
     CHECK_EQUAL(length_of(&client, &peer->outgoingSendReliableCommands), client.enet->is_old ? 0 : 8);
-    CHECK_EQUAL(length_of(&client, &peer->outgoingCommands), client.enet->is_old ? 10 : 2);
+    CHECK_EQUAL(length_of(&client, &peer->outgoingCommands), client.enet->is_old || client.enet->is_ours ? 10 : 2);
     CHECK_EQUAL(length_of(&client, &peer->sentReliableCommands), 0);
     client.enet->host_flush(client.host);
     CHECK_EQUAL(length_of(&client, &peer->outgoingSendReliableCommands), 0);

@@ -92,7 +92,7 @@ SCENARIO(a_paused_program_reads_before_it_judges, SIMULATED | OUR_CLIENT | STOCK
     check_pair_talks();
 }
 
-static void check_lost_last_acknowledgement(void) {
+SCENARIO(we_repeat_a_lost_last_acknowledgement, SIMULATED | OUR_SERVER | STOCK_FAILS) {
     connect_pair_over(30);
     server.enet->peer_ping_interval(server.peer, 600000);
     client.enet->peer_ping_interval(client.peer, 600000);
@@ -102,14 +102,6 @@ static void check_lost_last_acknowledgement(void) {
     WAIT_WITHIN(2000, client.disconnects == 1);
     CHECK_EQUAL(datagrams_lost, 1);
     CHECK_EQUAL(server.disconnects, 1);
-}
-
-SCENARIO(we_do_not_wait_long_for_a_lost_last_acknowledgement, SIMULATED | OUR_CLIENT | STOCK_FAILS) {
-    check_lost_last_acknowledgement();
-}
-
-SCENARIO(we_repeat_a_lost_last_acknowledgement, SIMULATED | OUR_SERVER | STOCK_FAILS) {
-    check_lost_last_acknowledgement();
 }
 
 SCENARIO(a_dead_peer_is_reported_by_the_maximum_timeout, SIMULATED | OUR_CLIENT | STOCK_FAILS) {

@@ -46,6 +46,11 @@ void parse_datagram(Datagram *datagram, const uint8_t *data, size_t length, bool
     }
     size_t offset = (has_time ? 4 : 2) + (has_checksum ? sizeof(uint32_t) : 0);
     while (offset < length) {
+        /* A probe of the path is one ping, and padding that no release takes for a command. */
+        if (datagram->count == 1 && datagram->commands[0].type == ENET_PROTOCOL_COMMAND_PING &&
+            data[offset] == ENET_PROTOCOL_COMMAND_MASK) {
+            return;
+        }
         Command *command = &datagram->commands[datagram->count++];
         command->type = data[offset] & ENET_PROTOCOL_COMMAND_MASK;
         CHECK_RANGE(command->type, 1, ENET_PROTOCOL_COMMAND_COUNT - 1);

@@ -8,6 +8,9 @@ use crate::datagram::Outbox;
 use crate::protocol::Interface;
 use crate::wire::{Header, Kind, Stamp, Writer};
 
+/// The bytes that a connection must have sent before two datagrams are spent on saving system calls.
+const WORTH_A_PROBE: u64 = 16 << 10;
+
 impl<I: Interface> Connection<I> {
     /// Whether [`transmit`](Self::transmit) may have something to do. The window may still hold it back.
     pub fn has_output(&self) -> bool {
@@ -89,7 +92,8 @@ impl<I: Interface> Connection<I> {
 
     /// After a burst that went one datagram at a time, tries whether a segmented run arrives.
     fn probe_segmentation(&mut self, outbox: &mut Outbox, context: &mut Context<I>) {
-        if context.segments && self.phase == Phase::Open && self.path.segmentation.start_probe(context.now) {
+        let is_worthwhile = context.segments && self.sent.bytes > WORTH_A_PROBE;
+        if is_worthwhile && self.phase == Phase::Open && self.path.segmentation.start_probe(context.now) {
             // Two full datagrams, so that a firewall's rule on length sees more than any link's MTU.
             for _ in 0..2 {
                 let contents = self.write_probe(outbox, self.path.datagram_size(), context);

@@ -22,13 +22,12 @@ pub struct Rule {
 
 const LOSS_AT_DISCONNECT: &str = "loss-at-disconnect";
 
-pub const RULES: [Rule; 10] = [
+pub const RULES: [Rule; 9] = [
     Rule { name: "reference-count", apply: reference_count },
     Rule { name: "throttle", apply: throttle },
     Rule { name: "channel-sharing", apply: channel_sharing },
     Rule { name: "datagram-timing", apply: datagram_timing },
     Rule { name: LOSS_AT_DISCONNECT, apply: loss_at_disconnect },
-    Rule { name: "last-acknowledgement", apply: last_acknowledgement },
     Rule { name: "bandwidth-announcements", apply: bandwidth_announcements },
     Rule { name: "waiting-data", apply: waiting_data },
     Rule { name: "early-traffic", apply: early_traffic },
@@ -130,17 +129,6 @@ fn early_traffic(difference: &mut Difference) {
 fn bandwidth_announcements(difference: &mut Difference) {
     let Circumstances { changed_limits, bandwidth_limits, .. } = difference.circumstances;
     difference.ignore_if(changed_limits && bandwidth_limits, &["windowSize"]);
-}
-
-/// A disconnect is given up after a second without an answer. If it never arrived, the remote times out.
-fn last_acknowledgement(difference: &mut Difference) {
-    if let (Value::Events(stock), Value::Events(other)) = (&mut difference.stock, &difference.other)
-        && difference.circumstances.faults
-        && difference.circumstances.closed
-        && let (Some(Event::Disconnect(data)), Some(Event::Disconnect(0))) = (stock.last_mut(), other.last())
-    {
-        *data = 0;
-    }
 }
 
 /// A peer in `enet_peer_disconnect_later` acknowledges the packets that it discards. Stock leaves out fragments.
