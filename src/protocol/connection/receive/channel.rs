@@ -7,150 +7,170 @@ use super::waiting::{Cost, Waiting};
 use crate::protocol::Incoming;
 use crate::wire::Sequence;
 
-/// No sender runs further ahead of its oldest unacknowledged command.
-const WINDOW: i64 = 7 * 4096;
-/// More unfinished unreliable packets than this push out the oldest.
+/// Stock sends at most seven blocks of 4,096 commands from its oldest unacknowledged one on.
+const RECEIVE_WINDOW: i64 = 7 * 4096;
+
+/// An unreliable packet that has lost a fragment never finishes. So a channel keeps this many, enough for packets
+/// that overtake one another, and then drops the oldest.
 const MOST_UNFINISHED: usize = 8;
 
-/// An unreliable packet's place: the reliable command before it, then its own number.
-pub type Place = (u64, u16);
-
-/// A reliable packet that cannot be delivered yet.
-pub enum Held<I> {
-    /// With the count of sequence numbers that it takes up.
-    Whole(I, u32),
-    Unfinished(Box<Reassembly<I>>),
+/// Orders all the packets of a channel, reliable or not.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PacketNumber {
+    /// The last reliable command up to and including the packet, counted without wrapping.
+    pub reliable: u64,
+    /// Counts the unreliable packets since that command; zero for a reliable packet.
+    pub unreliable: u16,
 }
 
-/// Where a reliable command stands.
-pub enum Position {
+impl PacketNumber {
+    pub const MAX: Self = Self { reliable: u64::MAX, unreliable: u16::MAX };
+
+    /// That of the reliable packet which ends with command `last`.
+    pub fn of_reliable(last: u64) -> Self {
+        Self { reliable: last, unreliable: 0 }
+    }
+}
+
+/// A reliable packet that cannot be delivered yet.
+pub enum Held<P> {
+    /// With the count of sequence numbers that it takes up.
+    Whole(P, u32),
+    Unfinished(Box<Reassembly<P>>),
+}
+
+/// Where a reliable command stands in the receive window.
+pub enum WindowPosition {
+    /// It has arrived before.
     Seen,
     /// Its number, counted without wrapping.
     Ahead(u64),
     OutOfWindow,
 }
 
-pub struct ReceiveChannel<I> {
+pub struct ReceiveChannel<P> {
     id: u8,
-    /// The place of the last packet delivered.
-    pub delivered: Place,
-    /// By first sequence number.
-    pub reliable: BTreeMap<u64, Held<I>>,
-    /// Few channels ever need it.
-    unreliable: Option<Box<Unreliable<I>>>,
+    /// The last packet delivered.
+    pub delivered: PacketNumber,
+    /// The held reliable packets, by their first command.
+    pub reliable: BTreeMap<u64, Held<P>>,
+    /// Boxed, because few channels ever hold an unreliable packet.
+    unreliable: Option<Box<HeldUnreliable<P>>>,
 }
 
 /// The unreliable packets that cannot be delivered yet.
-struct Unreliable<I> {
-    whole: BTreeMap<Place, I>,
-    unfinished: Vec<(Place, Reassembly<I>)>,
+struct HeldUnreliable<P> {
+    whole: BTreeMap<PacketNumber, P>,
+    unfinished: Vec<(PacketNumber, Reassembly<P>)>,
 }
 
-impl<I: Incoming> ReceiveChannel<I> {
+impl<P: Incoming> ReceiveChannel<P> {
     pub fn new(id: u8) -> Self {
-        Self { id, delivered: (0, 0), reliable: BTreeMap::new(), unreliable: None }
+        Self { id, delivered: PacketNumber::of_reliable(0), reliable: BTreeMap::new(), unreliable: None }
     }
 
     /// The number of the reliable command that delivery waits for.
     pub fn next(&self) -> u64 {
-        self.delivered.0 + 1
+        self.delivered.reliable + 1
     }
 
     /// The last command received without a gap. Counting from here, and not from the last whole packet,
     /// lets a packet have any number of fragments.
-    fn frontier(&self) -> u64 {
+    fn last_contiguous(&self) -> u64 {
         match self.reliable.first_key_value() {
             Some((&start, Held::Unfinished(packet))) if start == self.next() => {
-                self.delivered.0 + u64::from(packet.contiguous())
+                self.delivered.reliable + u64::from(packet.contiguous())
             }
-            _ => self.delivered.0,
+            _ => self.delivered.reliable,
         }
     }
 
-    pub fn locate(&self, sequence: Sequence) -> Position {
-        let frontier = self.frontier();
-        match sequence.offset_from(frontier) {
-            ..=0 => Position::Seen,
-            ahead @ ..=WINDOW => Position::Ahead(frontier + ahead as u64),
-            _ => Position::OutOfWindow,
+    pub fn locate(&self, sequence: Sequence) -> WindowPosition {
+        let last_contiguous = self.last_contiguous();
+        match sequence.offset_from(last_contiguous) {
+            ..=0 => WindowPosition::Seen,
+            ahead @ ..=RECEIVE_WINDOW => WindowPosition::Ahead(last_contiguous + ahead as u64),
+            _ => WindowPosition::OutOfWindow,
         }
     }
 
-    /// The place of an unreliable packet, unless it is stale or already here.
+    /// The full number of an unreliable packet, unless it is stale or already here.
     #[inline(always)]
-    pub fn place(&self, after: Sequence, number: u16) -> Option<Place> {
-        if after == Sequence::of(self.delivered.0) {
-            return (number > self.delivered.1).then_some((self.delivered.0, number));
+    pub fn locate_unreliable(&self, after: Sequence, unreliable: u16) -> Option<PacketNumber> {
+        if after == Sequence::of(self.delivered.reliable) {
+            return (unreliable > self.delivered.unreliable)
+                .then_some(PacketNumber { unreliable, ..self.delivered });
         }
-        self.place_ahead(after, number)
+        self.locate_unreliable_ahead(after, unreliable)
     }
 
     #[inline(never)]
-    fn place_ahead(&self, after: Sequence, number: u16) -> Option<Place> {
-        let Position::Ahead(reliable) = self.locate(after) else { return None };
-        Some((reliable, number))
-            .filter(|place| self.unreliable.as_ref().is_none_or(|held| !held.whole.contains_key(place)))
+    fn locate_unreliable_ahead(&self, after: Sequence, unreliable: u16) -> Option<PacketNumber> {
+        let WindowPosition::Ahead(reliable) = self.locate(after) else { return None };
+        Some(PacketNumber { reliable, unreliable })
+            .filter(|number| self.unreliable.as_ref().is_none_or(|held| !held.whole.contains_key(number)))
     }
 
     /// Takes a whole reliable packet that spans `count` numbers from `start`.
-    pub fn accept_reliable(&mut self, start: u64, count: u32, packet: I, waiting: &mut Waiting<I>) {
+    pub fn accept_reliable(&mut self, start: u64, count: u32, packet: P, waiting: &mut Waiting<P>) {
         if start != self.next() {
-            waiting.hold(Cost::of_whole(&packet));
+            waiting.add_held(Cost::of_whole(&packet));
             return self.hold_reliable(start, Held::Whole(packet, count));
         }
-        self.deliver((self.delivered.0 + u64::from(count), 0), packet, waiting);
-        if !self.is_clear() {
+        self.deliver(PacketNumber::of_reliable(self.delivered.reliable + u64::from(count)), packet, waiting);
+        if !self.holds_nothing() {
             self.deliver_held(waiting);
         }
     }
 
     /// Takes a whole unreliable packet.
     #[inline(always)]
-    pub fn accept_unreliable(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
-        if place.0 != self.delivered.0 {
-            return self.hold_unreliable(place, packet, waiting);
+    pub fn accept_unreliable(&mut self, number: PacketNumber, packet: P, waiting: &mut Waiting<P>) {
+        if number.reliable != self.delivered.reliable {
+            return self.hold_unreliable(number, packet, waiting);
         }
-        self.deliver(place, packet, waiting);
+        self.deliver(number, packet, waiting);
         if self.unreliable.is_some() {
-            self.drop_unfinished_through(place, waiting);
+            self.drop_unfinished_through(number, waiting);
         }
     }
 
     #[inline(never)]
-    pub fn hold_reliable(&mut self, start: u64, packet: Held<I>) {
+    pub fn hold_reliable(&mut self, start: u64, packet: Held<P>) {
         self.reliable.insert(start, packet);
     }
 
     /// Starts on an unreliable packet, and gives its index in `unfinished`.
     pub fn start_unreliable(
         &mut self,
-        place: Place,
-        packet: Reassembly<I>,
-        waiting: &mut Waiting<I>,
+        number: PacketNumber,
+        packet: Reassembly<P>,
+        waiting: &mut Waiting<P>,
     ) -> usize {
         let unfinished = self.unfinished();
         if unfinished.len() == MOST_UNFINISHED {
-            waiting.unhold(unfinished.remove(0).1.cost());
+            waiting.remove_held(unfinished.remove(0).1.cost());
         }
-        waiting.hold(packet.cost());
-        unfinished.push((place, packet));
+        waiting.add_held(packet.cost());
+        unfinished.push((number, packet));
         unfinished.len() - 1
     }
 
-    pub fn unfinished(&mut self) -> &mut Vec<(Place, Reassembly<I>)> {
+    pub fn unfinished(&mut self) -> &mut Vec<(PacketNumber, Reassembly<P>)> {
         &mut self.unreliable().unfinished
     }
 
-    fn unreliable(&mut self) -> &mut Unreliable<I> {
-        self.unreliable
-            .get_or_insert_with(|| Box::new(Unreliable { whole: BTreeMap::new(), unfinished: Vec::new() }))
+    fn unreliable(&mut self) -> &mut HeldUnreliable<P> {
+        self.unreliable.get_or_insert_with(|| {
+            Box::new(HeldUnreliable { whole: BTreeMap::new(), unfinished: Vec::new() })
+        })
     }
 
     #[inline(never)]
-    pub fn drop_unfinished_through(&mut self, last: Place, waiting: &mut Waiting<I>) {
+    pub fn drop_unfinished_through(&mut self, last: PacketNumber, waiting: &mut Waiting<P>) {
         let Some(held) = &mut self.unreliable else { return };
-        for (_, packet) in held.unfinished.extract_if(.., |(place, _)| *place <= last) {
-            waiting.unhold(packet.cost());
+        for (_, packet) in held.unfinished.extract_if(.., |(number, _)| *number <= last) {
+            waiting.remove_held(packet.cost());
         }
     }
 
@@ -159,44 +179,44 @@ impl<I: Incoming> ReceiveChannel<I> {
         !self.reliable.is_empty() || self.unreliable.as_ref().is_some_and(|held| !held.whole.is_empty())
     }
 
-    /// Whether nothing is held.
     #[inline(always)]
-    pub fn is_clear(&self) -> bool {
+    pub fn holds_nothing(&self) -> bool {
         !self.is_blocked() && self.unreliable.as_ref().is_none_or(|held| held.unfinished.is_empty())
     }
 
     /// Frees what the empty collections still own.
     pub fn shrink(&mut self) {
-        if self.is_clear() {
+        if self.holds_nothing() {
             *self = Self { delivered: self.delivered, ..Self::new(self.id) };
         }
     }
 
     #[inline(always)]
-    pub fn deliver(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
-        self.delivered = place;
+    pub fn deliver(&mut self, number: PacketNumber, packet: P, waiting: &mut Waiting<P>) {
+        self.delivered = number;
         waiting.deliver(packet, self.id);
     }
 
     #[inline(never)]
-    fn hold_unreliable(&mut self, place: Place, packet: I, waiting: &mut Waiting<I>) {
-        waiting.hold(Cost::of_whole(&packet));
-        self.unreliable().whole.insert(place, packet);
+    fn hold_unreliable(&mut self, number: PacketNumber, packet: P, waiting: &mut Waiting<P>) {
+        waiting.add_held(Cost::of_whole(&packet));
+        self.unreliable().whole.insert(number, packet);
     }
 
+    /// Delivers the held packets whose turn has come, and drops those whose turn has passed.
     #[inline(never)]
-    fn deliver_held(&mut self, waiting: &mut Waiting<I>) {
+    fn deliver_held(&mut self, waiting: &mut Waiting<P>) {
         loop {
             while let Some(entry) = self
                 .unreliable
                 .as_mut()
                 .and_then(|held| held.whole.first_entry())
-                .filter(|entry| entry.key().0 <= self.delivered.0)
+                .filter(|entry| entry.key().reliable <= self.delivered.reliable)
             {
-                let (place, packet) = entry.remove_entry();
-                waiting.unhold(Cost::of_whole(&packet));
-                if place > self.delivered {
-                    self.deliver(place, packet, waiting);
+                let (number, packet) = entry.remove_entry();
+                waiting.remove_held(Cost::of_whole(&packet));
+                if number > self.delivered {
+                    self.deliver(number, packet, waiting);
                 }
             }
             let next = self.next();
@@ -207,12 +227,16 @@ impl<I: Incoming> ReceiveChannel<I> {
             // One that starts before `next` claimed numbers inside another packet, and is dropped.
             match entry.remove_entry() {
                 (start, Held::Whole(packet, count)) => {
-                    waiting.unhold(Cost::of_whole(&packet));
+                    waiting.remove_held(Cost::of_whole(&packet));
                     if start == next {
-                        self.deliver((self.delivered.0 + u64::from(count), 0), packet, waiting);
+                        self.deliver(
+                            PacketNumber::of_reliable(self.delivered.reliable + u64::from(count)),
+                            packet,
+                            waiting,
+                        );
                     }
                 }
-                (_, Held::Unfinished(packet)) => waiting.unhold(packet.cost()),
+                (_, Held::Unfinished(packet)) => waiting.remove_held(packet.cost()),
             }
         }
         self.drop_unfinished_through(self.delivered, waiting);

@@ -1,21 +1,24 @@
 //! A connection's incoming packets: what is taken, and in which order it is delivered.
+//!
+//! A packet is *held* while it lacks fragments or an earlier packet of its channel. Then it is *delivered* to
+//! [`waiting`], where it is *ready* for the program to collect.
 
 mod channel;
 mod reassembly;
 mod unsequenced;
 mod waiting;
 
-use channel::{Held, Position, ReceiveChannel};
+use channel::{Held, PacketNumber, ReceiveChannel, WindowPosition};
 use reassembly::Reassembly;
 pub use reassembly::ReassemblyBudget;
-use unsequenced::Unsequenced;
+use unsequenced::UnsequencedWindow;
 use waiting::Waiting;
 
 use crate::protocol::{Delivery, HostSettings, Incoming};
 use crate::wire::{Fragment, Sequence};
 
 /// Why a command is neither taken nor acknowledged.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// It makes no sense here, so the rest of its datagram is not trusted either.
     Invalid,
@@ -25,39 +28,54 @@ pub enum Refusal {
     NoMemory,
 }
 
-const UNTOUCHED: (u8, u8) = (u8::MAX, 0);
+/// With fewer commands than this in a second, allocating a channel's collections anew costs nothing that shows.
+const QUIET_COMMANDS: usize = 8;
 
-type Outcome = Result<(), Refusal>;
+/// The channels from `lowest` through `highest`.
+#[derive(Clone, Copy)]
+struct ChannelRange {
+    lowest: u8,
+    highest: u8,
+}
 
-pub struct Receiver<I> {
+impl ChannelRange {
+    const EMPTY: Self = Self { lowest: u8::MAX, highest: 0 };
+
+    #[inline]
+    fn include(&mut self, id: u8) {
+        *self = Self { lowest: self.lowest.min(id), highest: self.highest.max(id) };
+    }
+}
+
+pub struct Receiver<P> {
     /// Grows to the highest channel used.
-    channels: Vec<ReceiveChannel<I>>,
-    pub waiting: Waiting<I>,
-    pub unsequenced: Unsequenced,
-    /// The channel whose unfinished packet was let past the limit. Only one is at a time.
+    channels: Vec<ReceiveChannel<P>>,
+    pub waiting: Waiting<P>,
+    pub unsequenced: UnsequencedWindow,
+    /// The channel whose unfinished packet was let past the waiting limit. Only one is at a time.
     over_limit: Option<u8>,
     /// Whether any channel may hold an unfinished unreliable packet.
     has_unfinished: bool,
-    /// The lowest and highest channel that has had a command lately.
-    touched: (u8, u8),
+    /// The channels that have had a command since the interface last asked.
+    changed: ChannelRange,
 }
 
-impl<I: Incoming> Receiver<I> {
+impl<P: Incoming> Receiver<P> {
     pub fn new() -> Self {
         Self {
             channels: Vec::new(),
             waiting: Waiting::new(),
-            unsequenced: Unsequenced::new(),
+            unsequenced: UnsequencedWindow::new(),
             over_limit: None,
             has_unfinished: false,
-            touched: UNTOUCHED,
+            changed: ChannelRange::EMPTY,
         }
     }
 
     /// The channels that may have delivered since the last call.
     #[cfg(feature = "capi")]
     pub fn take_changed_channels(&mut self) -> std::ops::Range<usize> {
-        let (lowest, highest) = std::mem::replace(&mut self.touched, UNTOUCHED);
+        let ChannelRange { lowest, highest } = std::mem::replace(&mut self.changed, ChannelRange::EMPTY);
         lowest.into()..usize::from(highest) + 1
     }
 
@@ -68,9 +86,12 @@ impl<I: Incoming> Receiver<I> {
         channels: std::ops::Range<usize>,
     ) -> impl Iterator<Item = (usize, (Sequence, u16))> {
         let channels = self.channels.iter().enumerate().take(channels.end).skip(channels.start);
-        channels.map(|(id, channel)| (id, (Sequence::of(channel.delivered.0), channel.delivered.1)))
+        channels.map(|(id, channel)| {
+            (id, (Sequence::of(channel.delivered.reliable), channel.delivered.unreliable))
+        })
     }
 
+    /// Takes a reliable packet on channel `id`. Here and below, a duplicate is dropped and counts as taken.
     #[inline(always)]
     pub fn reliable(
         &mut self,
@@ -78,38 +99,38 @@ impl<I: Incoming> Receiver<I> {
         sequence: Sequence,
         payload: &[u8],
         settings: &HostSettings,
-    ) -> Outcome {
-        self.touch(id);
+    ) -> Result<(), Refusal> {
+        self.changed.include(id);
         match self.channels.get_mut(usize::from(id)) {
             Some(channel)
-                if channel.is_clear()
+                if channel.holds_nothing()
                     && sequence == Sequence::of(channel.next())
                     && self.waiting.has_room(settings.maximum_waiting_data) =>
             {
                 channel.deliver(
-                    (channel.next(), 0),
+                    PacketNumber::of_reliable(channel.next()),
                     copy(payload, Delivery::Reliable, settings)?,
                     &mut self.waiting,
                 );
                 Ok(())
             }
-            _ => self.reliable_out_of_turn(id, sequence, payload, settings),
+            _ => self.reliable_slow_path(id, sequence, payload, settings),
         }
     }
 
     #[inline(never)]
-    fn reliable_out_of_turn(
+    fn reliable_slow_path(
         &mut self,
         id: u8,
         sequence: Sequence,
         payload: &[u8],
         settings: &HostSettings,
-    ) -> Outcome {
+    ) -> Result<(), Refusal> {
         let channel = self.channel(id);
         let number = match channel.locate(sequence) {
-            Position::Seen => return Ok(()),
-            Position::OutOfWindow => return Err(Refusal::NoRoom),
-            Position::Ahead(number) => number,
+            WindowPosition::Seen => return Ok(()),
+            WindowPosition::OutOfWindow => return Err(Refusal::NoRoom),
+            WindowPosition::Ahead(number) => number,
         };
         match channel.reliable.get(&number) {
             Some(Held::Whole(..)) => return Ok(()),
@@ -124,6 +145,7 @@ impl<I: Incoming> Receiver<I> {
         Ok(())
     }
 
+    /// Takes the `number`th unreliable packet that was sent `after` a reliable command.
     #[inline]
     pub fn unreliable(
         &mut self,
@@ -132,13 +154,13 @@ impl<I: Incoming> Receiver<I> {
         number: u16,
         payload: &[u8],
         settings: &HostSettings,
-    ) -> Outcome {
-        let Some(place) = self.channel(id).place(after, number) else { return Ok(()) };
+    ) -> Result<(), Refusal> {
+        let Some(number) = self.channel(id).locate_unreliable(after, number) else { return Ok(()) };
         if !self.make_room(settings) {
             return Err(Refusal::NoRoom);
         }
         let packet = copy(payload, Delivery::Unreliable, settings)?;
-        self.channels[usize::from(id)].accept_unreliable(place, packet, &mut self.waiting);
+        self.channels[usize::from(id)].accept_unreliable(number, packet, &mut self.waiting);
         Ok(())
     }
 
@@ -148,7 +170,7 @@ impl<I: Incoming> Receiver<I> {
         group: Sequence,
         payload: &[u8],
         settings: &HostSettings,
-    ) -> Outcome {
+    ) -> Result<(), Refusal> {
         if !self.make_room(settings) {
             return Err(Refusal::NoRoom);
         }
@@ -165,14 +187,14 @@ impl<I: Incoming> Receiver<I> {
         fragment: &Fragment<'_>,
         settings: &HostSettings,
         budget: &ReassemblyBudget,
-    ) -> Outcome {
-        check(fragment, settings)?;
+    ) -> Result<(), Refusal> {
+        validate(fragment, settings)?;
         let channel = self.channel(id);
         // The command's own number only labels the acknowledgement, as on stock.
         let start = match channel.locate(Sequence::of(u32::from(fragment.start) + fragment.number)) {
-            Position::Seen => return Ok(()),
-            Position::OutOfWindow => return Err(Refusal::NoRoom),
-            Position::Ahead(number) => number.checked_sub(fragment.number.into()),
+            WindowPosition::Seen => return Ok(()),
+            WindowPosition::OutOfWindow => return Err(Refusal::NoRoom),
+            WindowPosition::Ahead(number) => number.checked_sub(fragment.number.into()),
         };
         let start = start.filter(|&start| start >= channel.next()).ok_or(Refusal::Invalid)?;
         let is_next = start == channel.next();
@@ -184,19 +206,19 @@ impl<I: Incoming> Receiver<I> {
                 }
                 self.over_limit = Some(id);
             }
-            self.waiting.hold(packet.cost());
+            self.waiting.add_held(packet.cost());
             self.channels[usize::from(id)].hold_reliable(start, Held::Unfinished(Box::new(packet)));
         }
 
         let (channel, waiting) = (&mut self.channels[usize::from(id)], &mut self.waiting);
         let Some(Held::Unfinished(unfinished)) = channel.reliable.get_mut(&start) else { return Ok(()) };
-        let extends_order = is_next && fragment.number == unfinished.contiguous();
-        if !extends_order && !waiting.has_room_for_entry(settings.maximum_waiting_data) {
+        let is_in_order = is_next && fragment.number == unfinished.contiguous();
+        if !is_in_order && !waiting.has_room_for_entry(settings.maximum_waiting_data) {
             return Err(Refusal::NoRoom);
         }
-        if let Some(packet) = add(unfinished, fragment, Delivery::Reliable, waiting, budget)? {
+        if let Some(packet) = add_fragment(unfinished, fragment, Delivery::Reliable, waiting, budget)? {
             let count = unfinished.count();
-            waiting.unhold(unfinished.cost());
+            waiting.remove_held(unfinished.cost());
             channel.reliable.remove(&start);
             channel.accept_reliable(start, count, packet, waiting);
             self.over_limit.take_if(|over_limit| *over_limit == id && is_next);
@@ -212,16 +234,16 @@ impl<I: Incoming> Receiver<I> {
         fragment: &Fragment<'_>,
         settings: &HostSettings,
         budget: &ReassemblyBudget,
-    ) -> Outcome {
-        check(fragment, settings)?;
+    ) -> Result<(), Refusal> {
+        validate(fragment, settings)?;
         let channel = self.channel(id);
-        let Some(place) = channel.place(after, fragment.start) else { return Ok(()) };
-        let index = match channel.unfinished().iter().rposition(|(other, _)| *other == place) {
+        let Some(number) = channel.locate_unreliable(after, fragment.start) else { return Ok(()) };
+        let index = match channel.unfinished().iter().rposition(|(other, _)| *other == number) {
             Some(index) if self.waiting.has_room_for_entry(settings.maximum_waiting_data) => index,
             None if self.make_room(settings) => {
                 self.has_unfinished = true;
                 self.channels[usize::from(id)].start_unreliable(
-                    place,
+                    number,
                     Reassembly::new(fragment, false, budget)?,
                     &mut self.waiting,
                 )
@@ -230,14 +252,16 @@ impl<I: Incoming> Receiver<I> {
         };
         let (channel, waiting) = (&mut self.channels[usize::from(id)], &mut self.waiting);
         let unfinished = &mut channel.unfinished()[index].1;
-        if let Some(packet) = add(unfinished, fragment, Delivery::UnreliableFragments, waiting, budget)? {
-            waiting.unhold(channel.unfinished().remove(index).1.cost());
-            channel.accept_unreliable(place, packet, waiting);
+        if let Some(packet) =
+            add_fragment(unfinished, fragment, Delivery::UnreliableFragments, waiting, budget)?
+        {
+            waiting.remove_held(channel.unfinished().remove(index).1.cost());
+            channel.accept_unreliable(number, packet, waiting);
         }
         Ok(())
     }
 
-    /// Drops all that cannot be delivered as things stand.
+    /// Drops the held packets. Those that are ready stay.
     pub fn drop_held(&mut self) {
         self.channels = Vec::new();
         self.waiting.forget_held();
@@ -246,23 +270,18 @@ impl<I: Incoming> Receiver<I> {
     pub fn shrink(&mut self, recent: usize) {
         self.waiting.shrink(recent);
         self.unsequenced.shrink(recent);
-        if recent < 8 {
+        if recent < QUIET_COMMANDS {
             self.channels.iter_mut().for_each(ReceiveChannel::shrink);
         }
     }
 
     #[inline]
-    fn channel(&mut self, id: u8) -> &mut ReceiveChannel<I> {
+    fn channel(&mut self, id: u8) -> &mut ReceiveChannel<P> {
         if usize::from(id) >= self.channels.len() {
             self.add_channels_through(id);
         }
-        self.touch(id);
+        self.changed.include(id);
         &mut self.channels[usize::from(id)]
-    }
-
-    #[inline(always)]
-    fn touch(&mut self, id: u8) {
-        self.touched = (self.touched.0.min(id), self.touched.1.max(id));
     }
 
     #[cold]
@@ -273,21 +292,21 @@ impl<I: Incoming> Receiver<I> {
     /// Whether another packet may be taken, if need be at the cost of unfinished unreliable ones.
     #[inline]
     fn make_room(&mut self, settings: &HostSettings) -> bool {
-        self.waiting.has_room(settings.maximum_waiting_data) || self.evict(settings)
+        self.waiting.has_room(settings.maximum_waiting_data) || self.evict_unfinished(settings)
     }
 
     #[cold]
-    fn evict(&mut self, settings: &HostSettings) -> bool {
+    fn evict_unfinished(&mut self, settings: &HostSettings) -> bool {
         if std::mem::take(&mut self.has_unfinished) {
             for channel in &mut self.channels {
-                channel.drop_unfinished_through((u64::MAX, u16::MAX), &mut self.waiting);
+                channel.drop_unfinished_through(PacketNumber::MAX, &mut self.waiting);
             }
         }
         self.waiting.has_room(settings.maximum_waiting_data)
     }
 
-    /// Whether the packet that starts at `number` must be let past the limit, because what fills the budget
-    /// cannot be delivered without it.
+    /// Whether the packet that starts at `number` must be let past the waiting limit, because the packets
+    /// that fill it cannot be delivered without this one.
     #[cold]
     fn unblocks(&self, id: u8, number: u64, settings: &HostSettings) -> bool {
         let channel = &self.channels[usize::from(id)];
@@ -298,29 +317,29 @@ impl<I: Incoming> Receiver<I> {
 }
 
 #[inline(always)]
-fn copy<I: Incoming>(payload: &[u8], delivery: Delivery, settings: &HostSettings) -> Result<I, Refusal> {
+fn copy<P: Incoming>(payload: &[u8], delivery: Delivery, settings: &HostSettings) -> Result<P, Refusal> {
     if payload.len() > settings.maximum_packet_size {
         return Err(Refusal::Invalid);
     }
-    I::copy_of(payload, delivery).ok_or(Refusal::NoMemory)
+    P::copy_of(payload, delivery).ok_or(Refusal::NoMemory)
 }
 
-fn check(fragment: &Fragment<'_>, settings: &HostSettings) -> Outcome {
+fn validate(fragment: &Fragment<'_>, settings: &HostSettings) -> Result<(), Refusal> {
     let allowed =
         reassembly::is_plausible(fragment) && fragment.total as usize <= settings.maximum_packet_size;
     if allowed { Ok(()) } else { Err(Refusal::Invalid) }
 }
 
-/// Adds a fragment, and keeps the budget in step with the bookkeeping that it causes.
-fn add<I: Incoming>(
-    unfinished: &mut Reassembly<I>,
+/// Adds a fragment, and keeps `waiting` in step with what the unfinished packet costs.
+fn add_fragment<P: Incoming>(
+    unfinished: &mut Reassembly<P>,
     fragment: &Fragment<'_>,
     delivery: Delivery,
-    waiting: &mut Waiting<I>,
+    waiting: &mut Waiting<P>,
     budget: &ReassemblyBudget,
-) -> Result<Option<I>, Refusal> {
-    waiting.unhold(unfinished.cost());
+) -> Result<Option<P>, Refusal> {
+    waiting.remove_held(unfinished.cost());
     let outcome = unfinished.add(fragment, delivery, budget);
-    waiting.hold(unfinished.cost());
+    waiting.add_held(unfinished.cost());
     outcome
 }

@@ -1,4 +1,7 @@
 //! Putting a packet together from fragments, in memory that follows the bytes received.
+//!
+//! One fragment can claim a packet of any length. So a packet is allocated early only from the host's
+//! [`ReassemblyBudget`]. Otherwise its fragments are buffered until half of it has arrived.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,32 +13,46 @@ use super::waiting::Cost;
 use crate::protocol::{Delivery, Incoming};
 use crate::wire::{Fragment, MAXIMUM_FRAGMENTS};
 
-/// The bytes that a host reserves for packets, and for those and their bookkeeping together.
+/// The bytes that a host may allocate for packets early. That saves several downloads at a time a copy, and is
+/// all that remotes can make it allocate without sending as much.
 const PACKET_BUDGET: usize = 6 << 20;
+
+/// The ceiling for packets and bookkeeping together. It is higher, so that packets cannot use it all.
 const BOOKKEEPING_BUDGET: usize = PACKET_BUDGET + (1 << 20);
-/// What an unfinished packet costs beside its bytes.
+
+/// The bytes that an unfinished packet takes beside its payload.
 const BOOKKEEPING: usize = 640;
-/// A shorter fragment neither pays for that, nor is worth a large allocation.
-const SUBSTANTIAL: usize = 256;
+
+/// A fragment of fewer bytes costs us far more than its sender. Its bookkeeping comes out of the budget, and it
+/// causes no early allocation.
+const SHORT_FRAGMENT: usize = 256;
+
+/// A write may have to clear the gap before it. So a fragment is buffered if its offset is more than this many
+/// times the bytes received, which keeps our work in proportion to the sender's.
+const WRITE_AHEAD_FACTOR: usize = 4;
 
 /// The memory that one host spends on packets of which less than half has arrived. It saves them a copy.
 #[derive(Default)]
 pub struct ReassemblyBudget(Arc<AtomicUsize>);
 
-struct Reservation(Arc<AtomicUsize>, usize);
+/// A part of the budget, which goes back when this is dropped.
+struct Reservation {
+    used: Arc<AtomicUsize>,
+    bytes: usize,
+}
 
 impl ReassemblyBudget {
     fn reserve(&self, bytes: usize, ceiling: usize) -> Option<Reservation> {
         (bytes <= ceiling.saturating_sub(self.0.load(Relaxed))).then(|| {
             self.0.fetch_add(bytes, Relaxed);
-            Reservation(Arc::clone(&self.0), bytes)
+            Reservation { used: Arc::clone(&self.0), bytes }
         })
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.fetch_sub(self.1, Relaxed);
+        self.used.fetch_sub(self.bytes, Relaxed);
     }
 }
 
@@ -50,45 +67,52 @@ pub fn is_plausible(fragment: &Fragment<'_>) -> bool {
         && if fragment.number + 1 == fragment.count { end == total } else { end < total }
 }
 
-/// An unfinished packet. Its fragments must tile it in the order of their numbers.
-pub struct Reassembly<I> {
+/// The fragments from the start of a packet up to some point.
+#[derive(Clone, Copy, Default)]
+struct Prefix {
+    fragments: u32,
+    bytes: u32,
+}
+
+/// An unfinished packet. In the order of their numbers, its fragments must cover it without gap or overlap.
+pub struct Reassembly<P> {
     count: u32,
     total: u32,
-    /// The fragments that have arrived without a gap, and their bytes.
-    prefix: (u32, u32),
-    /// Those beyond a gap, by number.
-    loose: BTreeMap<u32, Range<u32>>,
-    packet: Option<I>,
+    /// The fragments that have arrived without a gap.
+    prefix: Prefix,
+    /// The byte ranges of those beyond a gap, by number.
+    out_of_order: BTreeMap<u32, Range<u32>>,
+    packet: Option<P>,
     /// The bytes that have arrived.
     received: usize,
     reservation: Option<Reservation>,
     _bookkeeping: Option<Reservation>,
-    /// What is not in the packet yet: the bytes in order of arrival, and where each run of them belongs.
-    staged: Vec<u8>,
-    runs: Vec<Range<u32>>,
+    /// What is not in the packet yet: the bytes in order of arrival, and where each stretch of them belongs.
+    buffer: Vec<u8>,
+    buffered_ranges: Vec<Range<u32>>,
 }
 
-impl<I: Incoming> Reassembly<I> {
+impl<P: Incoming> Reassembly<P> {
     /// Starts on the packet that `fragment` belongs to. One that its channel waits for is never refused.
     pub fn new(
         fragment: &Fragment<'_>,
         is_awaited: bool,
         budget: &ReassemblyBudget,
     ) -> Result<Self, Refusal> {
-        let needs_reservation = fragment.payload.len() < SUBSTANTIAL && !is_awaited;
+        let needs_reservation = fragment.payload.len() < SHORT_FRAGMENT && !is_awaited;
         let bookkeeping =
             needs_reservation.then(|| budget.reserve(BOOKKEEPING, BOOKKEEPING_BUDGET).ok_or(Refusal::NoRoom));
         Ok(Self {
             count: fragment.count,
             total: fragment.total,
-            prefix: (0, 0),
-            loose: BTreeMap::new(),
+            prefix: Prefix::default(),
+            out_of_order: BTreeMap::new(),
             packet: None,
             received: 0,
             reservation: None,
             _bookkeeping: bookkeeping.transpose()?,
-            staged: Vec::new(),
-            runs: Vec::new(),
+            buffer: Vec::new(),
+            buffered_ranges: Vec::new(),
         })
     }
 
@@ -102,12 +126,16 @@ impl<I: Incoming> Reassembly<I> {
 
     /// How many fragments have arrived without a gap.
     pub fn contiguous(&self) -> u32 {
-        self.prefix.0
+        self.prefix.fragments
     }
 
     pub fn cost(&self) -> Cost {
-        let allocated = self.staged.capacity() + if self.packet.is_some() { self.total() } else { 0 };
-        Cost { length: self.total(), allocated, entries: 1 + self.loose.len() + self.runs.len() }
+        let allocated = self.buffer.capacity() + if self.packet.is_some() { self.total() } else { 0 };
+        Cost {
+            length: self.total(),
+            allocated,
+            entries: 1 + self.out_of_order.len() + self.buffered_ranges.len(),
+        }
     }
 
     /// Adds a plausible fragment, and gives the packet if that finished it.
@@ -116,46 +144,49 @@ impl<I: Incoming> Reassembly<I> {
         fragment: &Fragment<'_>,
         delivery: Delivery,
         budget: &ReassemblyBudget,
-    ) -> Result<Option<I>, Refusal> {
+    ) -> Result<Option<P>, Refusal> {
         if (fragment.count, fragment.total) != (self.count, self.total) {
             return Err(Refusal::Invalid);
         }
-        if fragment.number < self.prefix.0 || self.loose.contains_key(&fragment.number) {
+        if fragment.number < self.prefix.fragments || self.out_of_order.contains_key(&fragment.number) {
             return Ok(None);
         }
-        let place = fragment.offset..fragment.offset + fragment.payload.len() as u32;
-        if !self.fits_between_neighbours(fragment.number, &place) {
+        let range = fragment.offset..fragment.offset + fragment.payload.len() as u32;
+        if !self.fits_between_neighbours(fragment.number, &range) {
             return Err(Refusal::Invalid);
         }
-        self.store(&place, fragment.payload, delivery, budget)?;
-        if fragment.number != self.prefix.0 {
-            self.loose.insert(fragment.number, place);
+        self.store(&range, fragment.payload, delivery, budget)?;
+        if fragment.number != self.prefix.fragments {
+            self.out_of_order.insert(fragment.number, range);
             return Ok(None);
         }
-        self.prefix = (fragment.number + 1, place.end);
-        while let Some(next) = self.loose.first_entry().filter(|next| *next.key() == self.prefix.0) {
-            self.prefix = (self.prefix.0 + 1, next.remove().end);
+        self.prefix = Prefix { fragments: fragment.number + 1, bytes: range.end };
+        while let Some(next) =
+            self.out_of_order.first_entry().filter(|next| *next.key() == self.prefix.fragments)
+        {
+            self.prefix = Prefix { fragments: self.prefix.fragments + 1, bytes: next.remove().end };
         }
-        Ok(if self.prefix.0 == self.count { self.packet.take() } else { None })
+        Ok(if self.prefix.fragments == self.count { self.packet.take() } else { None })
     }
 
-    fn fits_between_neighbours(&self, number: u32, place: &Range<u32>) -> bool {
+    fn fits_between_neighbours(&self, number: u32, range: &Range<u32>) -> bool {
         // Fragments with successive numbers touch; others leave room between them.
         let follows =
             |adjacent: bool, end: u32, start: u32| if adjacent { start == end } else { start > end };
-        if self.loose.is_empty() {
-            return follows(number == self.prefix.0, self.prefix.1, place.start);
+        if self.out_of_order.is_empty() {
+            return follows(number == self.prefix.fragments, self.prefix.bytes, range.start);
         }
-        let before = self.loose.range(..number).next_back();
-        let (expected, end) = before.map_or(self.prefix, |(before, range)| (before + 1, range.end));
-        let after = self.loose.range(number..).next();
-        follows(number == expected, end, place.start)
-            && after.is_none_or(|(&after, range)| follows(after == number + 1, place.end, range.start))
+        let before = self.out_of_order.range(..number).next_back();
+        let before =
+            before.map_or(self.prefix, |(before, other)| Prefix { fragments: before + 1, bytes: other.end });
+        let after = self.out_of_order.range(number..).next();
+        follows(number == before.fragments, before.bytes, range.start)
+            && after.is_none_or(|(&after, other)| follows(after == number + 1, range.end, other.start))
     }
 
     fn store(
         &mut self,
-        place: &Range<u32>,
+        range: &Range<u32>,
         bytes: &[u8],
         delivery: Delivery,
         budget: &ReassemblyBudget,
@@ -163,31 +194,32 @@ impl<I: Incoming> Reassembly<I> {
         let received = self.received + bytes.len();
         let is_half_here = received >= self.total() / 2;
         if self.packet.is_none() {
-            let may_reserve = !is_half_here && bytes.len() >= SUBSTANTIAL;
+            let may_reserve = !is_half_here && bytes.len() >= SHORT_FRAGMENT;
             let reservation = may_reserve.then(|| budget.reserve(self.total(), PACKET_BUDGET)).flatten();
             if is_half_here || reservation.is_some() {
                 (self.packet, self.reservation) =
-                    (Some(I::blank(self.total(), delivery).ok_or(Refusal::NoMemory)?), reservation);
+                    (Some(P::blank(self.total(), delivery).ok_or(Refusal::NoMemory)?), reservation);
             }
         }
         self.received = received;
-        // A write may have to clear the gap before it, so it reaches no further than the sender has paid for.
-        if let Some(packet) = self.packet.as_mut().filter(|_| place.start as usize / 4 <= received) {
-            if is_half_here && !self.runs.is_empty() {
-                let mut staged = &std::mem::take(&mut self.staged)[..];
-                for run in std::mem::take(&mut self.runs) {
-                    let (bytes, rest) = staged.split_at(run.len());
-                    packet.write(run.start as usize, bytes);
-                    staged = rest;
+        if let Some(packet) =
+            self.packet.as_mut().filter(|_| range.start as usize / WRITE_AHEAD_FACTOR <= received)
+        {
+            if is_half_here && !self.buffered_ranges.is_empty() {
+                let mut buffer = &std::mem::take(&mut self.buffer)[..];
+                for buffered in std::mem::take(&mut self.buffered_ranges) {
+                    let (bytes, rest) = buffer.split_at(buffered.len());
+                    packet.write(buffered.start as usize, bytes);
+                    buffer = rest;
                 }
             }
-            packet.write(place.start as usize, bytes);
+            packet.write(range.start as usize, bytes);
             return Ok(());
         }
-        self.staged.extend_from_slice(bytes);
-        match self.runs.last_mut() {
-            Some(last) if last.end == place.start => last.end = place.end,
-            _ => self.runs.push(place.clone()),
+        self.buffer.extend_from_slice(bytes);
+        match self.buffered_ranges.last_mut() {
+            Some(last) if last.end == range.start => last.end = range.end,
+            _ => self.buffered_ranges.push(range.clone()),
         }
         Ok(())
     }

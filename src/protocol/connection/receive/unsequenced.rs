@@ -6,24 +6,30 @@ use std::ops::Range;
 use crate::protocol::shrink::Shrink;
 use crate::wire::Sequence;
 
+/// Beyond this many gaps, 32 KiB of them, the oldest is forgotten and its packets count as seen.
 const MOST_GAPS: usize = 2048;
+
+/// A quiet connection keeps this many gaps. Packets in older ones are lost, not late.
 const GAPS_KEPT_WHEN_QUIET: usize = 16;
 
+/// One short of a whole lap, so that the first number may be 0 and earlier ones stay positive.
+const BEFORE_FIRST: u64 = u16::MAX as u64;
+
 /// Remembers the numbers that are missing, so a stream in order costs nothing.
-pub struct Unsequenced {
+pub struct UnsequencedWindow {
+    /// The highest number seen, counted without wrapping.
     newest: u64,
     gaps: VecDeque<Range<u64>>,
 }
 
-impl Unsequenced {
+impl UnsequencedWindow {
     pub fn new() -> Self {
-        // One short of a multiple of 65,536: the first number may be 0, and earlier ones stay positive.
-        Self { newest: 0xFFFF, gaps: VecDeque::new() }
+        Self { newest: BEFORE_FIRST, gaps: VecDeque::new() }
     }
 
     #[cfg(feature = "capi")]
     pub fn newest(&self) -> Option<Sequence> {
-        (self.newest > 0xFFFF).then(|| Sequence::of(self.newest))
+        (self.newest > BEFORE_FIRST).then(|| Sequence::of(self.newest))
     }
 
     /// Notes that `group` has arrived. False if it had before, or is too old to tell.
@@ -65,7 +71,7 @@ mod tests {
     #[test]
     fn each_number_is_admitted_once_through_shuffles_and_wraps() {
         let mut random = fastrand::Rng::with_seed(4);
-        let mut window = Unsequenced::new();
+        let mut window = UnsequencedWindow::new();
         for start in (1..200_000u32).step_by(2000) {
             let mut numbers: Vec<u32> = (start..start + 2000).chain(start..start + 2000).collect();
             random.shuffle(&mut numbers);

@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use crate::protocol::Incoming;
 use crate::protocol::shrink::Shrink;
 
-/// The bytes that holding one packet or loose fragment is taken to cost beside its payload.
+/// The bytes that holding one packet or out-of-order fragment is taken to cost beside its payload.
 const ENTRY_COST: usize = 256;
 
-/// A small limit on data is not meant as a limit on the number of packets.
+/// The entries that any waiting limit allows: a small limit on bytes is not meant as one on the number of packets.
 const LEAST_ENTRIES: usize = 16_384;
 
 /// What holding something costs.
@@ -18,7 +18,7 @@ pub struct Cost {
     pub length: usize,
     /// The bytes that are really allocated for it.
     pub allocated: usize,
-    /// Packets and loose fragments.
+    /// Packets and out-of-order fragments.
     pub entries: usize,
 }
 
@@ -28,15 +28,15 @@ impl Cost {
     }
 }
 
-pub struct Waiting<I> {
+pub struct Waiting<P> {
     /// Packets that the program can collect, each with its channel.
-    ready: VecDeque<(I, u8)>,
+    ready: VecDeque<(P, u8)>,
     ready_bytes: usize,
     /// Of the packets that are unfinished or out of order.
     held: Cost,
 }
 
-impl<I: Incoming> Waiting<I> {
+impl<P: Incoming> Waiting<P> {
     pub fn new() -> Self {
         Self { ready: VecDeque::new(), ready_bytes: 0, held: Cost::default() }
     }
@@ -61,6 +61,7 @@ impl<I: Incoming> Waiting<I> {
         self.bytes() < limit && self.has_room_for_entry(limit)
     }
 
+    /// Whether another fragment may be added to a packet whose bytes are counted already.
     pub fn has_room_for_entry(&self, limit: usize) -> bool {
         self.ready.len() + self.held.entries < entry_limit(limit)
     }
@@ -70,13 +71,13 @@ impl<I: Incoming> Waiting<I> {
         self.ready_bytes < limit && self.ready.len() < entry_limit(limit)
     }
 
-    pub fn hold(&mut self, cost: Cost) {
+    pub fn add_held(&mut self, cost: Cost) {
         self.held.length += cost.length;
         self.held.allocated += cost.allocated;
         self.held.entries += cost.entries;
     }
 
-    pub fn unhold(&mut self, cost: Cost) {
+    pub fn remove_held(&mut self, cost: Cost) {
         self.held.length -= cost.length;
         self.held.allocated -= cost.allocated;
         self.held.entries -= cost.entries;
@@ -87,13 +88,13 @@ impl<I: Incoming> Waiting<I> {
     }
 
     #[inline]
-    pub fn deliver(&mut self, packet: I, channel: u8) {
+    pub fn deliver(&mut self, packet: P, channel: u8) {
         self.ready_bytes += packet.length();
         self.ready.push_back((packet, channel));
     }
 
     #[inline]
-    pub fn take(&mut self) -> Option<(I, u8)> {
+    pub fn take(&mut self) -> Option<(P, u8)> {
         self.ready.pop_front().inspect(|(packet, _)| self.ready_bytes -= packet.length())
     }
 
