@@ -19,4 +19,4 @@ $(OUT)/simulated: $(COMMON) $(OUT)/network/simulated.o
 
 $(OUT)/%.o: %.c $(wildcard harness/*.h) ../rig/rig.h
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -Wall -Wextra -Werror $(CFLAGS) $(SANITIZE) -I$(STOCK_INCLUDE) -c $< -o $@
+	$(CC) -std=gnu11 -Wall -Wextra -Werror $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -I$(STOCK_INCLUDE) -c $< -o $@

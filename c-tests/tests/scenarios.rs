@@ -67,6 +67,23 @@ fn hold_on_the_portable_path() {
     }
 }
 
+/// A firewall sees a segmented send as one long datagram, on its way out and, on loopback, on its way in.
+#[test]
+fn bursts_pass_a_firewall_that_drops_long_datagrams() {
+    for hook in ["output", "input"] {
+        let rules = format!(
+            "add table ip wall; add chain ip wall long {{ type filter hook {hook} priority 0; }}; \
+             add rule ip wall long meta length > 1500 counter drop"
+        );
+        // The last command fails unless the rule has dropped something.
+        let script = r#"PATH=$PATH:/usr/sbin:/sbin; ip link set lo up && nft "$0" && "$@" &&
+            nft list ruleset | grep -q 'packets [1-9]'"#;
+        let mut isolated = Command::new("unshare");
+        isolated.args(["--map-root-user", "--net", "sh", "-c", script, &rules]).arg(PLAIN.join("loopback"));
+        check(isolated.arg("bursts_of_full_datagrams"), &paths::reference_library());
+    }
+}
+
 #[test]
 fn are_clean_under_address_sanitizer() {
     for network in NETWORKS {

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod besieged;
+mod crowd;
 mod handshakes;
 mod lies;
 mod memory;

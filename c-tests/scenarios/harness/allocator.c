@@ -20,7 +20,14 @@ Heap *heap_of(const Library *library) {
     return library->is_ours ? &our_heap : &stock_heap;
 }
 
+static void run_hook(void (*hook)(void)) {
+    if (hook != NULL) {
+        hook();
+    }
+}
+
 static void *allocate(Heap *heap, size_t size) {
+    run_hook(heap->on_malloc);
     if (++heap->calls == heap->failing_call) {
         return NULL;
     }
@@ -40,6 +47,7 @@ static void release(Heap *heap, void *memory) {
     if (memory == NULL) {
         return;
     }
+    run_hook(heap->on_free);
     Header *header = (Header *)memory - 1;
     if (header->owner != heap) {
         FAIL("freed a block twice, or one that this library's callback did not supply");
@@ -66,6 +74,7 @@ static void release(Heap *heap, void *memory) {
     }                                                                                              \
     static void ENET_CALLBACK heap##_no_memory(void) {                                             \
         heap.no_memory_calls++;                                                                    \
+        run_hook(heap.on_no_memory);                                                               \
     }                                                                                              \
     static const ENetCallbacks heap##_callbacks = {heap##_malloc, heap##_free, heap##_no_memory}
 

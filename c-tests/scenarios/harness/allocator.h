@@ -12,6 +12,10 @@ typedef struct Heap {
     /* The call that returns NULL, counting from 1; 0 for none. */
     size_t failing_call;
     size_t no_memory_calls;
+    /* Run inside the callbacks, unless they are NULL. */
+    void (*on_malloc)(void);
+    void (*on_free)(void);
+    void (*on_no_memory)(void);
 } Heap;
 
 Heap *heap_of(const Library *library);

@@ -54,6 +54,8 @@ void load_library(Library *library, const char *path, bool is_ours) {
     FUNCTIONS_OF_1_3_17(REQUIRE)
     if (is_ours) {
         FUNCTIONS_SINCE_1_3_18(REQUIRE)
+        BIND(host_wake)
+        REQUIRE(host_wake)
     }
     library->is_ours = is_ours;
     library->is_old = library->host_random == NULL;

@@ -35,6 +35,8 @@ typedef struct Library {
     FUNCTIONS_OF_1_3_17(DECLARE)
     FUNCTIONS_SINCE_1_3_18(DECLARE)
 #undef DECLARE
+    /* From our enet/ext.h, and NULL on stock. */
+    int (*host_wake)(ENetHost *host);
 } Library;
 
 /* Stock, whatever the pairing: for sockets of the test's own, and as a yardstick. */

@@ -1,6 +1,8 @@
 #include "scenario.h"
 
-enum { MOST_EXTRA_NODES = 64 };
+#include <unistd.h>
+
+enum { MOST_EXTRA_NODES = 64, IDLE_INTERVAL_MS = 20 };
 
 Node server;
 Node client;
@@ -194,4 +196,14 @@ int service_blocking(Node *node, uint32_t timeout) {
         record(node, &event);
     }
     return result;
+}
+
+void service_during_waits(bool on) {
+    rig_on_wait(on ? service_others : NULL, NULL, IDLE_INTERVAL_MS * RIG_MS);
+}
+
+void idle_for(uint32_t milliseconds) {
+    service_during_waits(true);
+    usleep(milliseconds * 1000);
+    service_during_waits(false);
 }

@@ -86,6 +86,11 @@ void settle(void);
 ENetEvent next_event(Node *node);
 /* One call of enet_host_service with a timeout, while the others run. Simulated only. */
 int service_blocking(Node *node, uint32_t timeout);
+/* As `run_for`, but cheap enough for minutes: nodes are serviced when a datagram comes out of a
+ * link, and otherwise every 20 ms. Simulated only. */
+void idle_for(uint32_t milliseconds);
+/* Makes every wait service the nodes in that way, or ends that. Pause the node that waits. */
+void service_during_waits(bool on);
 
 /* Packets. The content follows from the ID, so the receiver can check each byte. */
 

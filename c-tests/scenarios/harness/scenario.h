@@ -9,6 +9,7 @@
 #include "script.h"
 #include "wire.h"
 
+#include <enet/utility.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -85,6 +86,8 @@ void check_range_at(const char *file, int line, const char *text, long long valu
 #define WAIT_FOR(condition) WAIT_WITHIN(60000, condition)
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+/* A timeout or an interval that no scenario reaches. */
+#define NEVER_MS 1000000
 #define KIB 1024
 #define MIB (1024 * 1024)
 

@@ -1,0 +1,73 @@
+/* What programs rely on: a reliable command that can never arrive ends the connection, however well
+ * others get through, and a transfer that moves never does. */
+#include "../harness/scenario.h"
+
+enum { FRAME_MS = 10, STUCK_CHANNEL = 2 };
+
+typedef struct Hole {
+    uint32_t round_trip;
+    /* The packet that cannot arrive. */
+    size_t length;
+    /* The path drops longer datagrams; with 0, the receiver refuses the packet. */
+    size_t longest_datagram;
+    /* Between the small packets on another channel; with 0 there are only pings. */
+    uint32_t chatter_gap;
+    uint32_t maximum;
+} Hole;
+
+static Hole hole;
+static size_t wasted_bytes;
+
+static bool pass_if_short(const Datagram *datagram) {
+    bool passes = hole.longest_datagram == 0 || datagram->length <= hole.longest_datagram;
+    bool is_wasted = !passes;
+    for (size_t i = 0; i < datagram->count; i++) {
+        is_wasted |= datagram->commands[i].channel == STUCK_CHANNEL;
+    }
+    wasted_bytes += is_wasted ? datagram->length : 0;
+    return passes;
+}
+
+SCENARIO(a_packet_arrives_when_its_hole_closes_in_time, SIMULATED) {
+    hole = (Hole){.longest_datagram = 500};
+    connect_pair_over(30);
+    watch_wire(pass_if_short);
+    send_message(&client, STUCK_CHANNEL, RELIABLE, 6000, 0);
+    for (uint32_t id = 0; id < 40; id++) {
+        send_message(&client, 0, RELIABLE, 20, id);
+        idle_for(100);
+    }
+    watch_wire(NULL);
+    WAIT_WITHIN(6000, received_on(&server, STUCK_CHANNEL) == 1);
+    idle_for(40000);
+    check_series(&server, 0, 40);
+    CHECK_EQUAL(client.disconnects + server.disconnects, 0);
+}
+
+/* The last part of the transfer waits for longer than timeoutMaximum. */
+static void check_transfer_ends(RigConditions link, size_t length, size_t count) {
+    enum { MAXIMUM_MS = 15000 };
+    connect_pair_over((uint32_t)(2 * link.delay / RIG_MS));
+    client.enet->peer_timeout(client.peer, 0, 0, MAXIMUM_MS);
+    set_links(link, (RigConditions){.delay = link.delay, .loss = link.loss});
+    send_series(&client, 0, RELIABLE, length, count);
+    send_message(&client, 1, RELIABLE, length, 0);
+    uint32_t began = now();
+    while (server.received < count + 1) {
+        CHECK_EQUAL(client.disconnects + server.disconnects, 0);
+        CHECK(now() - began < 600000);
+        idle_for(100);
+    }
+    CHECK(now() - began > MAXIMUM_MS);
+    check_series(&server, 0, count);
+    close_all();
+}
+
+SCENARIO(a_slow_or_lossy_transfer_outlasts_the_maximum_timeout, SIMULATED | HEAVY) {
+    during("one packet on a slow link");
+    check_transfer_ends((RigConditions){.delay = 30 * RIG_MS, .rate = 400000, .queue = 80000}, 600000, 1);
+    during("many packets on a slow link");
+    check_transfer_ends((RigConditions){.delay = 100 * RIG_MS, .rate = 250000, .queue = 80000}, 900, 800);
+    during("a lossy link");
+    check_transfer_ends((RigConditions){.delay = 25 * RIG_MS, .rate = 1000000, .loss = 0.08}, 70000, 30);
+}
