@@ -9,7 +9,7 @@ use crate::wire::{Bandwidth, MAXIMUM_MTU, MINIMUM_MTU};
 /// How a host is set up. Start from the default: `Config { peers: 64, ..Config::default() }`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
-    /// Connections at one time, incoming and outgoing together: 1 to 4,095. The default is 32.
+    /// Connections at one time, incoming and outgoing together: 1 to 65,535. The default is 32.
     pub peers: usize,
     /// The most channels that a caller is granted: 1 to 255, the default.
     pub channel_limit: usize,
@@ -19,7 +19,7 @@ pub struct Config {
     pub bandwidth: Bandwidth,
     /// The longest datagram: 576 to 4,096 bytes. The default is 1,392.
     pub mtu: u32,
-    /// The most connections accepted from one IP address. With 0, the host takes no calls at all.
+    /// The most connections accepted from one IPv4 address or one IPv6 /64 network. With 0, the host takes no calls at all.
     pub peers_per_address: usize,
     /// The longest packet that is sent or taken. The default is 32 MiB.
     pub maximum_packet_size: usize,

@@ -83,15 +83,22 @@ impl<T: Transport> Host<T> {
         Ok(self.id_of(slot))
     }
 
-    /// As [`connect`](Self::connect), to `"name:port"`. The lookup blocks. IPv4 is preferred, since stock ENet
-    /// speaks nothing else.
+    /// As [`connect`](Self::connect), to `"name:port"`. The lookup blocks. If the name has several addresses, the
+    /// call tries the next whenever one has not answered in time. IPv4 goes first, since stock ENet speaks nothing
+    /// else, and then the two versions take turns.
     ///
     /// # Errors
     /// [`Error::Lookup`], or as for [`connect`](Self::connect).
     pub fn connect_by_name(&mut self, target: &str, channels: usize, data: u32) -> Result<PeerId, Error> {
-        let addresses = net::lookup(target).map_err(Error::Lookup)?;
-        let rank = |address: &&SocketAddr| (self.reachable(**address).is_err(), address.is_ipv6());
-        self.connect(*addresses.iter().min_by_key(rank).expect("a lookup gives an address"), channels, data)
+        let found = net::lookup(target).map_err(Error::Lookup)?;
+        let addresses =
+            interleave(found.iter().filter_map(|&address| self.reachable(address).ok()).collect());
+        // With none that is reachable, this gives the error that says so.
+        let peer = self.connect(*addresses.first().unwrap_or(&found[0]), channels, data)?;
+        self.driver
+            .endpoint
+            .update(peer.index(), |connection, _| connection.set_other_addresses(addresses[1..].into()));
+        Ok(peer)
     }
 
     /// Sends, receives and keeps the timers until there is an event, for at most `timeout`.
@@ -332,6 +339,12 @@ impl<T: Transport> Host<T> {
         }
         Ok(())
     }
+}
+
+/// Orders addresses as RFC 8305 does, by turns from each IP version, but with IPv4 first.
+fn interleave(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    let (v4, v6): (Vec<_>, Vec<_>) = addresses.into_iter().partition(SocketAddr::is_ipv4);
+    (0..v4.len().max(v6.len())).flat_map(|turn| [v4.get(turn), v6.get(turn)]).flatten().copied().collect()
 }
 
 impl<T: Transport> Drop for Host<T> {

@@ -13,7 +13,7 @@ use crate::driver::{Driver, SystemTransport, log};
 use crate::net::{Transport, UdpTransport};
 use crate::protocol::{MAXIMUM_CHANNELS, MAXIMUM_PEERS};
 
-/// Makes a host with `peerCount` slots, at most 4,095. Returns NULL on failure, for example if the port is
+/// Makes a host with `peerCount` slots, at most 65,535. Returns NULL on failure, for example if the port is
 /// taken.
 ///
 /// It listens on `address`; with NULL it gets a port when it first sends. Callers are granted at most
@@ -53,6 +53,7 @@ pub unsafe extern "C" fn enet_host_create(
             (*host).address = transport.local_address().map_or(asked, to_enet);
         }
         ((*host).incoming_bandwidth, (*host).outgoing_bandwidth) = (incoming_bandwidth, outgoing_bandwidth);
+        (*host).mtu = transport.longest_datagram().min((*host).mtu as usize) as u32;
         (*host).channel_limit = clamp_channel_limit(channel_limit);
 
         let driver = Driver::new(mirror, peer_count, transport);

@@ -21,7 +21,9 @@ pub use waker::Waker;
 
 use crate::Time;
 use crate::net::{self, Inbox, Route, Transport};
-use crate::protocol::{ConnectError, DisconnectReason, Endpoint, Event, Interface, PeerState, Slot};
+use crate::protocol::{
+    ConnectError, DisconnectReason, Endpoint, Event, Interface, PeerState, Slot, TransportTraits,
+};
 
 /// After any operation, the caller must empty the endpoint's queue of released packets.
 pub struct Driver<I: Interface, T> {
@@ -43,10 +45,10 @@ pub struct Driver<I: Interface, T> {
 impl<I: Interface, T: Transport> Driver<I, T> {
     pub fn new(interface: I, slots: usize, transport: T) -> Self {
         let now = transport.now();
-        let mut endpoint = Endpoint::new(interface, slots, now);
-        endpoint.context.segments = transport.segments();
+        let longest_datagram = transport.longest_datagram().try_into().unwrap_or(u32::MAX);
+        let traits = TransportTraits { segments: transport.segments(), longest_datagram };
         Self {
-            endpoint,
+            endpoint: Endpoint::new(interface, slots, traits, net::random_u32(), now),
             waker: Waker::new(transport.nudge()),
             transport,
             inbox: Inbox::default(),

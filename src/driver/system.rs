@@ -5,11 +5,15 @@ use std::net::SocketAddr;
 
 use crate::Time;
 use crate::net::sim::{Impaired, Simulation};
-use crate::net::{Backlog, Inbox, Nudge, Outbox, Setting, Transport, UdpTransport};
+use crate::net::{self, Backlog, Inbox, Nudge, Outbox, Setting, Transport, UdpTransport};
+use crate::wire::{MAXIMUM_MTU, MINIMUM_MTU};
 
-/// A UDP socket, impaired if the environment has `ENET_SIMULATE`.
+/// A UDP socket, impaired if the environment has `ENET_SIMULATE`, and held to its `ENET_MTU`.
 #[derive(Debug)]
-pub struct SystemTransport(Link);
+pub struct SystemTransport {
+    link: Link,
+    longest_datagram: usize,
+}
 
 #[derive(Debug)]
 enum Link {
@@ -29,20 +33,23 @@ macro_rules! on_link {
 impl SystemTransport {
     /// Wraps `socket` as the environment asks. The error is one line that names what was not understood.
     pub(crate) fn from_environment(socket: UdpTransport) -> Result<Self, String> {
+        let longest_datagram = match Setting::of("ENET_MTU") {
+            Setting::Other(text) => parse_mtu(&text)?,
+            Setting::Unset | Setting::Off => usize::MAX,
+        };
         let Setting::Other(setting) = Setting::of("ENET_SIMULATE") else {
-            return Ok(Self(Link::Plain(socket)));
+            return Ok(Self { link: Link::Plain(socket), longest_datagram });
         };
         let Simulation { outgoing, incoming, seed } =
             setting.parse().map_err(|error| format!("ENET_SIMULATE: {error}"))?;
-        let seed = seed
-            .map_or_else(getrandom::u64, Ok)
-            .map_err(|error| format!("ENET_SIMULATE: no random seed: {error}"))?;
-        Ok(Self(Link::Impaired(Box::new(Impaired::asymmetric(socket, outgoing, incoming, seed)))))
+        let seed = seed.unwrap_or_else(|| net::random_u32().into());
+        let link = Link::Impaired(Box::new(Impaired::asymmetric(socket, outgoing, incoming, seed)));
+        Ok(Self { link, longest_datagram })
     }
 
     /// The socket, for an event loop to wait on or to set options on.
     pub fn socket(&self) -> &UdpTransport {
-        match &self.0 {
+        match &self.link {
             Link::Plain(socket) => socket,
             Link::Impaired(impaired) => impaired.get_ref(),
         }
@@ -50,7 +57,7 @@ impl SystemTransport {
 
     #[cfg(feature = "capi")]
     pub(crate) fn socket_mut(&mut self) -> &mut UdpTransport {
-        match &mut self.0 {
+        match &mut self.link {
             Link::Plain(socket) => socket,
             Link::Impaired(impaired) => impaired.get_mut(),
         }
@@ -58,13 +65,20 @@ impl SystemTransport {
 
     /// What the log says about this transport.
     pub(crate) fn description(&self) -> &'static str {
-        match (self.socket().offload(), &self.0) {
+        match (self.socket().offload(), &self.link) {
             (true, Link::Plain(_)) => "offload on",
             (false, Link::Plain(_)) => "offload off",
             (true, Link::Impaired(_)) => "offload on, impaired by ENET_SIMULATE",
             (false, Link::Impaired(_)) => "offload off, impaired by ENET_SIMULATE",
         }
     }
+}
+
+fn parse_mtu(text: &str) -> Result<usize, String> {
+    let mtu = text.parse().ok().filter(|mtu| (MINIMUM_MTU..=MAXIMUM_MTU).contains(mtu));
+    mtu.map(|mtu| mtu as usize).ok_or_else(|| {
+        format!("ENET_MTU: cannot understand {text:?}: expected a number from {MINIMUM_MTU} to {MAXIMUM_MTU}")
+    })
 }
 
 impl Transport for SystemTransport {
@@ -74,16 +88,16 @@ impl Transport for SystemTransport {
 
     #[inline(always)]
     fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
-        on_link!(&mut self.0, link => link.send(outbox))
+        on_link!(&mut self.link, link => link.send(outbox))
     }
 
     #[inline(always)]
     fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
-        on_link!(&mut self.0, link => link.receive(inbox))
+        on_link!(&mut self.link, link => link.receive(inbox))
     }
 
     fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
-        on_link!(&mut self.0, link => link.wait(now, deadline))
+        on_link!(&mut self.link, link => link.wait(now, deadline))
     }
 
     fn nudge(&self) -> Nudge {
@@ -91,7 +105,11 @@ impl Transport for SystemTransport {
     }
 
     fn next_deadline(&self) -> Option<Time> {
-        on_link!(&self.0, link => link.next_deadline())
+        on_link!(&self.link, link => link.next_deadline())
+    }
+
+    fn longest_datagram(&self) -> usize {
+        self.longest_datagram
     }
 
     fn segments(&self) -> bool {
@@ -99,6 +117,6 @@ impl Transport for SystemTransport {
     }
 
     fn expect_bursts(&mut self, expected: bool) {
-        on_link!(&mut self.0, link => link.expect_bursts(expected))
+        on_link!(&mut self.link, link => link.expect_bursts(expected))
     }
 }

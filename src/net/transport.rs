@@ -51,6 +51,12 @@ pub trait Transport {
         None
     }
 
+    /// The longest datagram that it carries, in bytes. New connections keep their MTU within this, but never
+    /// below ENet's least of 576.
+    fn longest_datagram(&self) -> usize {
+        usize::MAX
+    }
+
     /// Whether it gives the system each [`Run`](super::Run) of an outbox in one piece. Such a run can vanish where
     /// single datagrams pass, so the host then makes sure that runs arrive before it builds any.
     fn segments(&self) -> bool {

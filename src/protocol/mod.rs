@@ -17,7 +17,7 @@ mod tests;
 
 pub use connection::{
     ChannelStatistics, Connection, DisconnectReason, MAXIMUM_CHANNELS, PeerSettings, PeerState, SendError,
-    Statistics, TimeoutSettings,
+    Statistics, TimeoutSettings, TransportTraits,
 };
 #[cfg(feature = "capi")]
 pub use connection::{Context, Queue, Receipt, Released, Sessions};

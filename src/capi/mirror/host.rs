@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::{ListPlaceholder, Mirror, clock, peer};
-use crate::capi::abi::{ENetPeer, ENetSocket};
+use crate::capi::abi::{ENET_PROTOCOL_MAXIMUM_PEER_ID, ENetPeer, ENetSocket};
 use crate::capi::handle::{HostBlock, HostDriver};
 use crate::capi::list::enet_list_clear;
 use crate::protocol::{Endpoint, HostSettings, PeerCounts};
@@ -22,7 +22,7 @@ impl Mirror {
             host.write_bytes(0, 1);
             ((*host).socket, (*host).peers, (*host).peer_count) = (socket, peers, count);
             (*host).mtu = defaults.mtu;
-            (*host).duplicate_peers = defaults.peers_per_address;
+            (*host).duplicate_peers = count.max(ENET_PROTOCOL_MAXIMUM_PEER_ID);
             (*host).maximum_packet_size = defaults.maximum_packet_size;
             (*host).maximum_waiting_data = defaults.maximum_waiting_data;
             enet_list_clear(&raw mut (*host).dispatch_queue);

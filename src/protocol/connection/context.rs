@@ -5,6 +5,15 @@ use super::receive::ReassemblyBudget;
 use crate::Time;
 use crate::protocol::{Interface, Micros};
 
+/// What the engine knows of the transport that carries its datagrams.
+#[derive(Clone, Copy)]
+pub struct TransportTraits {
+    /// Whether it gives the system runs of datagrams in one piece.
+    pub segments: bool,
+    /// A handshake offers no higher MTU than this.
+    pub longest_datagram: u32,
+}
+
 pub struct Context<I: Interface> {
     pub interface: I,
     pub now: Time,
@@ -12,8 +21,7 @@ pub struct Context<I: Interface> {
     pub polled_at: Time,
     /// How long the datagrams being read may have waited in the socket for the program's next service call.
     pub service_gap: Micros,
-    /// Whether the transport gives the system runs of datagrams in one piece.
-    pub segments: bool,
+    pub transport: TransportTraits,
     pub released: ReleaseQueue<I::Outgoing>,
     /// Allocations that failed, and that the program has not been told of.
     pub failed_allocations: u32,
@@ -23,13 +31,13 @@ pub struct Context<I: Interface> {
 }
 
 impl<I: Interface> Context<I> {
-    pub fn new(interface: I, now: Time) -> Self {
+    pub fn new(interface: I, transport: TransportTraits, now: Time) -> Self {
         Self {
             interface,
             now,
             polled_at: now,
             service_gap: 0,
-            segments: false,
+            transport,
             released: ReleaseQueue::new(),
             failed_allocations: 0,
             reassembly: ReassemblyBudget::default(),

@@ -32,6 +32,7 @@ impl<I: Interface> Connection<I> {
         self.sender.detect_losses(now, &mut self.path);
         if self.resend_deadline() <= now {
             self.sender.on_resend_timeout(now, &mut self.path, context.interface.settings().overhead());
+            self.try_next_address();
         }
         if self.has_timed_out(now, context.polled_at) {
             let reason = match self.phase {

@@ -24,7 +24,11 @@ impl<I: Interface> Connection<I> {
     pub fn accepts(&self, arrival: &Arrival<'_>) -> bool {
         let remote = self.path.route.remote;
         match self.phase {
-            Phase::Calling(_) => remote == arrival.route.remote || remote.ip() == Ipv4Addr::BROADCAST,
+            Phase::Calling(_) => {
+                remote == arrival.route.remote
+                    || remote.ip() == Ipv4Addr::BROADCAST
+                    || self.other_addresses.contains(&arrival.route.remote)
+            }
             Phase::Closed(_) => false,
             _ => remote == arrival.route.remote && arrival.header.session == self.framing.sessions.incoming,
         }
@@ -76,7 +80,13 @@ impl<I: Interface> Connection<I> {
             let taken = match command.body {
                 Body::Acknowledge { .. } => {
                     let (acks, released) = (Commands::new(rest), &mut context.released);
-                    commands = self.sender.take_acknowledgements(acks, &mut summary, context.now, released);
+                    commands = self.sender.take_acknowledgements(
+                        acks,
+                        &mut summary,
+                        &mut self.path,
+                        context.now,
+                        released,
+                    );
                     continue;
                 }
                 Body::Connect { .. } | Body::VerifyConnect(_) | Body::Disconnect { .. } => break rest,
@@ -167,7 +177,13 @@ impl<I: Interface> Connection<I> {
             (Body::Acknowledge { sequence, stamp }, Phase::Answering | Phase::Closing) => {
                 let mut summary = AckSummary::NOTHING;
                 let ack = (command.channel, sequence, stamp);
-                self.sender.acknowledge(ack, &mut summary, context.now, &mut context.released);
+                self.sender.acknowledge(
+                    ack,
+                    &mut summary,
+                    &mut self.path,
+                    context.now,
+                    &mut context.released,
+                );
                 if !summary.is_empty() {
                     self.on_acks_processed(&summary, context);
                     if self.phase == Phase::Closing {

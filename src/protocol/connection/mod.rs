@@ -20,11 +20,13 @@ mod statistics;
 mod timeout;
 mod window;
 
+use std::net::SocketAddr;
+
 use acks::AckQueue;
-pub use context::Context;
+pub use context::{Context, TransportTraits};
 use control::ControlOrder;
 pub use framing::{Arrival, Framing, Sessions};
-pub use handshake::{Call, MAXIMUM_CHANNELS};
+pub use handshake::{MAXIMUM_CHANNELS, Terms};
 use receive::Receiver;
 #[cfg(any(test, feature = "capi"))]
 pub use send::Released;
@@ -42,7 +44,6 @@ use timeout::{Backoff, StockEstimate};
 use super::path::Path;
 use super::{Delivery, Interface};
 use crate::Time;
-use crate::datagram::Route;
 use crate::wire::{Bandwidth, Body, NO_PEER};
 
 pub struct Connection<I: Interface> {
@@ -63,6 +64,10 @@ pub struct Connection<I: Interface> {
     /// The data of the disconnect event.
     pub disconnect_data: u32,
 
+    /// The peer ID that the remote puts in its datagrams.
+    pub local_id: u16,
+    /// The addresses that a call tries in turn with that of its path.
+    other_addresses: Box<[SocketAddr]>,
     pub framing: Framing,
     pub path: Path,
     pub sender: Sender<I::Outgoing>,
@@ -93,7 +98,8 @@ pub struct Connection<I: Interface> {
 }
 
 impl<I: Interface> Connection<I> {
-    fn new(now: Time, phase: Phase, route: Route, settings: &PeerSettings) -> Box<Self> {
+    fn new(now: Time, phase: Phase, terms: &Terms) -> Box<Self> {
+        let settings = &terms.settings;
         let mut connection = Box::new(Self {
             phase,
             created_at: now,
@@ -102,11 +108,17 @@ impl<I: Interface> Connection<I> {
             is_announced: false,
             lingers: false,
             successor: Successor::None,
-            channels: 0,
+            channels: terms.channels,
             data: 0,
             disconnect_data: 0,
-            framing: Framing { remote_id: NO_PEER, connect_id: 0, sessions: Sessions::NONE },
-            path: Path::new(now, route, settings.mtu),
+            local_id: terms.local_id,
+            other_addresses: Box::default(),
+            framing: Framing {
+                remote_id: NO_PEER,
+                connect_id: terms.connect_id,
+                sessions: terms.last_sessions,
+            },
+            path: Path::new(now, terms.route, settings.mtu),
             sender: Sender::new(now),
             receiver: Receiver::new(),
             acks: AckQueue::default(),

@@ -6,6 +6,7 @@ use super::window::{FULL_WINDOW, throttled};
 use super::{Connection, Context, Phase, Successor};
 use crate::datagram::Outbox;
 use crate::protocol::Interface;
+use crate::protocol::path::Risks;
 use crate::wire::{Header, Kind, Stamp, Writer};
 
 /// The bytes that a connection must have sent before two datagrams are spent on saving system calls.
@@ -32,6 +33,9 @@ impl<I: Interface> Connection<I> {
         let window = self.window_in_force(context);
         for count in 1..=most {
             let is_last = !self.write_datagram(outbox, window, context);
+            if count == 1 && !is_last {
+                self.probe_full_size(outbox, context);
+            }
             if is_last && count > 1 {
                 self.probe_segmentation(outbox, context);
             }
@@ -85,14 +89,31 @@ impl<I: Interface> Connection<I> {
             // A ping with a few acknowledgements is shorter than this, and does not count.
             self.activity += usize::from(out.len() > Kind::Connect.size());
             let contents = Contents { length: out.len(), stamp, may_compress: true };
-            self.commit(outbox, contents, self.path.segmentation.is_trusted() || !context.segments, context);
+            self.commit(
+                outbox,
+                contents,
+                self.path.segmentation.is_trusted() || !context.transport.segments,
+                context,
+            );
         }
         more
     }
 
+    /// When there is more to send than a datagram of the safe size holds, tries whether a full one arrives.
+    fn probe_full_size(&mut self, outbox: &mut Outbox, context: &mut Context<I>) {
+        let size = self.path.largest_datagram();
+        if size > self.path.datagram_size()
+            && self.phase == Phase::Open
+            && self.path.full_size.start_probe(context.now)
+        {
+            let contents = self.write_probe(outbox, size, context);
+            self.commit(outbox, contents, false, context);
+        }
+    }
+
     /// After a burst that went one datagram at a time, tries whether a segmented run arrives.
     fn probe_segmentation(&mut self, outbox: &mut Outbox, context: &mut Context<I>) {
-        let is_worthwhile = context.segments && self.sent.bytes > WORTH_A_PROBE;
+        let is_worthwhile = context.transport.segments && self.sent.bytes > WORTH_A_PROBE;
         if is_worthwhile && self.phase == Phase::Open && self.path.segmentation.start_probe(context.now) {
             // Two full datagrams, so that a firewall's rule on length sees more than any link's MTU.
             for _ in 0..2 {
@@ -120,12 +141,14 @@ impl<I: Interface> Connection<I> {
         let header = if contents.stamp.is_some() { Header::MAXIMUM_SIZE } else { Header::MINIMUM_SIZE };
         self.sent.count(header + context.interface.settings().checksum_size() + contents.length);
         let length = self.framing.seal(outbox.room(DATAGRAM_ROOM), contents, context);
-        if !may_join {
-            return outbox.commit_alone(self.path.route, length);
+        if may_join {
+            outbox.commit(self.path.route, length);
+        } else {
+            outbox.commit_alone(self.path.route, length);
         }
-        outbox.commit(self.path.route, length);
-        if was_in_flight && outbox.last_run_length() > self.path.datagram_size() {
-            self.sender.mark_segmented();
+        if was_in_flight {
+            let is_segmented = outbox.last_run_length() > length.max(self.path.datagram_size());
+            self.sender.set_risks(Risks { is_large: self.path.tests_full_size(length), is_segmented });
         }
     }
 

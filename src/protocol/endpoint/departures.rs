@@ -4,6 +4,7 @@
 //! acknowledgement, so if that one is lost, the remote has to time out. We remember enough to send it again.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::net::SocketAddr;
 
 use crate::Time;
 use crate::datagram::{Outbox, Route};
@@ -17,6 +18,13 @@ const REMEMBERED: Micros = 30 * SECOND;
 /// Acknowledgements beyond this many in the queue are dropped, as a full socket could let it grow without end.
 const MOST_QUEUED: usize = 8192;
 
+/// A host remembers one departure for each slot, and a small one this many.
+const LEAST_REMEMBERED: usize = 64;
+
+fn key_of(arrival: &Arrival<'_>) -> (SocketAddr, u16) {
+    (arrival.route.remote, arrival.header.peer)
+}
+
 #[derive(Clone, Copy)]
 struct Departed {
     framing: Framing,
@@ -24,15 +32,20 @@ struct Departed {
     until: Time,
 }
 
-#[derive(Default)]
 pub struct Departures {
-    /// The last connection that its remote ended, for each of our peer IDs.
-    departed: BTreeMap<u16, Departed>,
+    /// The connections that their remotes ended, by address and by our peer ID.
+    departed: BTreeMap<(SocketAddr, u16), Departed>,
+    /// The most of them that are remembered.
+    capacity: usize,
     /// Commands that each leave in a datagram of their own.
     queue: VecDeque<(Framing, Route, Command<'static>)>,
 }
 
 impl Departures {
+    pub fn new(slots: usize) -> Self {
+        Self { departed: BTreeMap::new(), capacity: slots.max(LEAST_REMEMBERED), queue: VecDeque::new() }
+    }
+
     /// Acknowledges a remote's DISCONNECT, and remembers how to do that again.
     pub fn add(
         &mut self,
@@ -44,22 +57,24 @@ impl Departures {
     ) {
         if disconnect.wants_ack {
             let departed = Departed { framing, route, until: now.plus_micros(REMEMBERED) };
-            self.departed.insert(arrival.header.peer, departed);
+            if self.departed.len() >= self.capacity {
+                self.departed.pop_first();
+            }
+            self.departed.insert(key_of(arrival), departed);
             self.acknowledge(&departed, disconnect, arrival);
         }
     }
 
     /// Whether a datagram is from a remote that has disconnected.
     pub fn accepts(&self, arrival: &Arrival<'_>) -> bool {
-        self.departed.get(&arrival.header.peer).is_some_and(|departed| {
-            departed.route.remote == arrival.route.remote
-                && departed.framing.sessions.incoming == arrival.header.session
-        })
+        self.departed
+            .get(&key_of(arrival))
+            .is_some_and(|departed| departed.framing.sessions.incoming == arrival.header.session)
     }
 
     /// Takes a datagram that no connection accepts.
     pub fn handle_datagram(&mut self, arrival: &Arrival<'_>, context: &mut Context<impl Interface>) {
-        if let Some(&departed) = self.departed.get(&arrival.header.peer).filter(|_| self.accepts(arrival)) {
+        if let Some(&departed) = self.departed.get(&key_of(arrival)).filter(|_| self.accepts(arrival)) {
             arrival.open(departed.framing.connect_id, context, |commands, _, _| {
                 let is_disconnect = |command: &Command<'_>| matches!(command.body, Body::Disconnect { .. });
                 if let Some(disconnect) = Commands::new(commands).find(is_disconnect) {

@@ -1,11 +1,17 @@
-//! Finding connections by their remote, and the callers that have not finished their handshake.
+//! Finding connections by their remote or by the peer ID that we gave them.
 
 use std::collections::BTreeSet;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use super::Slot;
 use crate::Time;
 use crate::protocol::{Connection, Interface, PeerState};
+
+/// The lowest address in the order of the sets.
+const LOWEST: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
+
+/// The bits of an IPv6 address that name its network. A home gets at least that network, and picks the rest.
+const IPV6_NETWORK: u128 = !0 << 64;
 
 /// What the host's books say about one connection. They are corrected whenever this changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,23 +41,32 @@ impl Listing {
 pub struct Directory {
     /// Each connection whose remote has answered or called: its address, its peer ID there, and our slot.
     by_remote: BTreeSet<(SocketAddr, u16, u16)>,
+    /// The connections whose peer ID here is not their slot's number: that ID, the address, and the slot.
+    by_id: BTreeSet<(u16, SocketAddr, u16)>,
     /// The calls that we have answered and that are not confirmed: when each came, and its slot.
     unconfirmed: BTreeSet<(Time, u16)>,
 }
 
 impl Directory {
-    pub fn insert(&mut self, slot: Slot, listing: &Listing, created_at: Time) {
+    /// Enters `connection` as `listing` describes it.
+    pub fn insert(&mut self, slot: Slot, listing: &Listing, connection: &Connection<impl Interface>) {
+        let slot = slot as u16;
         if listing.state != PeerState::Connecting {
-            self.by_remote.insert((listing.remote, listing.remote_id, slot as u16));
+            self.by_remote.insert((listing.remote, listing.remote_id, slot));
+        }
+        if connection.local_id != slot {
+            self.by_id.insert((connection.local_id, listing.remote, slot));
         }
         if listing.state == PeerState::AcknowledgingConnect {
-            self.unconfirmed.insert((created_at, slot as u16));
+            self.unconfirmed.insert((connection.created_at, slot));
         }
     }
 
-    pub fn remove(&mut self, slot: Slot, listing: &Listing, created_at: Time) {
-        self.by_remote.remove(&(listing.remote, listing.remote_id, slot as u16));
-        self.unconfirmed.remove(&(created_at, slot as u16));
+    pub fn remove(&mut self, slot: Slot, listing: &Listing, connection: &Connection<impl Interface>) {
+        let slot = slot as u16;
+        self.by_remote.remove(&(listing.remote, listing.remote_id, slot));
+        self.by_id.remove(&(connection.local_id, listing.remote, slot));
+        self.unconfirmed.remove(&(connection.created_at, slot));
     }
 
     /// The connections with one peer of one remote host. There are several if that peer has reconnected.
@@ -61,11 +76,22 @@ impl Directory {
             .map(|entry| entry.2.into())
     }
 
-    /// Whether `address` has `limit` connections or more, from any port.
+    /// The connection with `remote` that was given `id`, unless that is its slot's number.
+    pub fn with_id_and_remote(&self, id: u16, remote: SocketAddr) -> Option<Slot> {
+        self.by_id.range((id, remote, 0)..=(id, remote, u16::MAX)).next().map(|entry| entry.2.into())
+    }
+
+    /// The connections that were given `id`, other than one in the slot of that number.
+    pub fn with_id(&self, id: u16) -> impl Iterator<Item = Slot> {
+        self.by_id.range((id, LOWEST, 0)..(id + 1, LOWEST, 0)).map(|entry| entry.2.into())
+    }
+
+    /// Whether `address` has `limit` connections or more, from any port. An IPv6 network counts as one address.
     pub fn is_crowded(&self, address: IpAddr, limit: usize) -> bool {
-        let from_there = self.by_remote.range((SocketAddr::new(address, 0), 0, 0)..);
-        limit <= self.len()
-            && from_there.take_while(|entry| entry.0.ip() == address).take(limit).count() == limit
+        let network = network_of(address);
+        let from_there = self.by_remote.range((SocketAddr::new(network, 0), 0, 0)..);
+        let from_there = from_there.take_while(|entry| network_of(entry.0.ip()) == network);
+        limit <= self.len() && from_there.take(limit).count() == limit
     }
 
     /// The oldest unconfirmed call: when it came, and its slot.
@@ -73,7 +99,15 @@ impl Directory {
         self.unconfirmed.first().map(|&(since, slot)| (since, slot.into()))
     }
 
+    /// The connections whose remote has answered or called.
     pub fn len(&self) -> usize {
         self.by_remote.len()
+    }
+}
+
+fn network_of(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & IPV6_NETWORK).into(),
+        IpAddr::V4(_) => address,
     }
 }

@@ -1,16 +1,16 @@
-//! A datagram's way in: to its connection, or to a new one.
+//! A datagram's way in: finding the connection that it is for.
 
 use std::net::SocketAddr;
 
-use super::directory::Listing;
 use super::{Endpoint, Slot};
 use crate::datagram::Route;
-use crate::protocol::connection::{Arrival, Call, Successor};
-use crate::protocol::{Connection, DisconnectReason, Interface, Micros, SECOND};
-use crate::wire::{Body, Commands, Handshake, NO_PEER};
+use crate::protocol::connection::Arrival;
+use crate::protocol::{DisconnectReason, Interface};
+use crate::wire::NO_PEER;
 
-/// An unconfirmed call may be a real client on a slow link, so it keeps its slot for this long in any case.
-const GRACE: Micros = 2 * SECOND;
+/// How many connections with one peer ID are tried for a datagram from an unexpected address. With the most
+/// peers, that many share an ID on average.
+const MOST_CANDIDATES: usize = 16;
 
 impl<I: Interface> Endpoint<I> {
     /// Takes a datagram from the network, and gives the slot of the connection that it was for, if any.
@@ -20,32 +20,68 @@ impl<I: Interface> Endpoint<I> {
             self.handle_call(&arrival);
             return None;
         }
-        let slot = Slot::from(arrival.header.peer);
+        let slot = self.find(&arrival).or_else(|| self.confirm_caller(&arrival));
+        let taken = slot.filter(|&slot| self.give_to_connection(slot, &arrival));
+        if taken.is_none() {
+            self.departures.handle_datagram(&arrival, &mut self.context);
+        }
+        taken
+    }
+
+    /// The connection with `remote` that was given the peer ID `id`.
+    #[inline]
+    pub(super) fn find_exactly(&self, remote: SocketAddr, id: u16) -> Option<Slot> {
+        match self.slots.get(id.into()) {
+            Some(connection) if connection.local_id == id && connection.path.route.remote == remote => {
+                Some(id.into())
+            }
+            _ => self.directory.with_id_and_remote(id, remote),
+        }
+    }
+
+    /// The connection that a datagram may be for.
+    #[inline]
+    fn find(&self, arrival: &Arrival<'_>) -> Option<Slot> {
+        self.find_exactly(arrival.route.remote, arrival.header.peer).or_else(|| self.find_elsewhere(arrival))
+    }
+
+    /// A connection that is listed under another address: it has called several, or its program has changed it.
+    #[cold]
+    fn find_elsewhere(&self, arrival: &Arrival<'_>) -> Option<Slot> {
+        let (id, remote) = (arrival.header.peer, arrival.route.remote);
+        let was_readdressed =
+            |slot| self.context.interface.peer_settings(slot).is_some_and(|peer| peer.address == remote);
+        std::iter::once(id.into()).chain(self.directory.with_id(id).take(MOST_CANDIDATES)).find(|&slot| {
+            let connection = self.slots.get(slot).filter(|connection| connection.local_id == id);
+            connection.is_some_and(|connection| connection.accepts(arrival) || was_readdressed(slot))
+        })
+    }
+
+    /// Says whether the connection accepted the datagram.
+    #[inline]
+    fn give_to_connection(&mut self, slot: Slot, arrival: &Arrival<'_>) -> bool {
         let held = self.memory_of(slot);
         self.memory.end_finished_turn(slot, held);
         let may_grow = self.memory.admits(slot, held, &self.context.interface.settings());
         let outcome = self.update(slot, |connection, context| {
-            connection.accepts(&arrival).then(|| connection.handle_datagram(&arrival, may_grow, context))
+            connection.accepts(arrival).then(|| connection.handle_datagram(arrival, may_grow, context))
         });
-        let Some(outcome) = outcome.flatten() else {
-            self.departures.handle_datagram(&arrival, &mut self.context);
-            return None;
-        };
+        let Some(outcome) = outcome.flatten() else { return false };
         if let Some((disconnect, framing, route)) = outcome.disconnect {
-            self.departures.add(framing, route, &disconnect, &arrival, self.context.now);
+            self.departures.add(framing, route, &disconnect, arrival, self.context.now);
         }
         if outcome.was_refused {
             self.ask_for_turn(slot);
         }
-        Some(slot)
+        true
     }
 
     /// Whether a datagram could be of any use to the protocol.
     pub fn may_want(&self, route: Route, datagram: &[u8]) -> bool {
         Arrival::parse(route, datagram).is_some_and(|arrival| {
-            let connection = self.slots.get(arrival.header.peer.into());
             arrival.header.peer == NO_PEER
-                || connection.is_some_and(|connection| connection.accepts(&arrival))
+                || self.find(&arrival).is_some()
+                || self.callers.get((route.remote, arrival.header.peer)).is_some()
                 || self.departures.accepts(&arrival)
         })
     }
@@ -61,79 +97,5 @@ impl<I: Interface> Endpoint<I> {
         if let Some(hoarder) = self.memory.on_refused(slot, self.context.now, held_by) {
             self.close(hoarder, DisconnectReason::TimedOut);
         }
-    }
-
-    /// Takes a datagram from someone who has no peer ID yet.
-    #[cold]
-    fn handle_call(&mut self, arrival: &Arrival<'_>) {
-        let call = arrival.open(0, &mut self.context, |commands, length, _| {
-            match Commands::new(commands).next()?.body {
-                Body::Connect { offer, data } => Some((offer, data, length)),
-                _ => None,
-            }
-        });
-        if let Some((offer, data, length)) = call.flatten()
-            && let Some(slot) = self.answer(arrival.route, &offer, data)
-        {
-            self.update(slot, |connection, _| connection.received.count(length));
-        }
-    }
-
-    /// Answers a call, unless it is malformed, known already, or finds no place.
-    fn answer(&mut self, route: Route, offer: &Handshake, data: u32) -> Option<Slot> {
-        let settings = self.context.interface.settings();
-        let channels = settings.channel_limit.clamp(1, Call::channels_of(offer)?.into()) as u8;
-        let is_this_call = |&slot: &Slot| {
-            self.slots.get(slot).is_some_and(|connection| connection.framing.connect_id == offer.connect_id)
-        };
-        let known = self.directory.with_remote(route.remote, offer.peer).find(is_this_call);
-        if let Some(slot) = known {
-            // It is still calling, so any other call with its peer ID may have been a replay.
-            self.slots.get_mut(slot).filter(|known| !known.was_established)?.successor = Successor::None;
-        }
-        let busy_sessions = self.supersede(route.remote, offer.peer, offer.connect_id, Successor::Calling);
-        if known.is_some() || self.directory.is_crowded(route.remote.ip(), settings.peers_per_address) {
-            return None;
-        }
-        let slot = self.slots.first_free().or_else(|| self.evict_unconfirmed())?;
-        let call = self.prepare(slot, route, channels, offer.connect_id, data)?;
-        self.occupy(slot, Connection::answer(&call, offer, busy_sessions, &self.context));
-        Some(slot)
-    }
-
-    fn evict_unconfirmed(&mut self) -> Option<Slot> {
-        let (since, slot) = self.directory.oldest_unconfirmed()?;
-        (self.now().micros_since(since) > GRACE).then(|| {
-            self.close(slot, DisconnectReason::NeverConnected);
-            slot
-        })
-    }
-
-    /// Silences the connections that a caller's new one replaces, now that its handshake is complete.
-    pub(super) fn on_opened(&mut self, slot: Slot, listing: &Listing) {
-        if let Some(connection) = self.slots.get(slot).filter(|connection| !connection.is_caller) {
-            self.supersede(
-                listing.remote,
-                listing.remote_id,
-                connection.framing.connect_id,
-                Successor::Confirmed,
-            );
-        }
-    }
-
-    /// Tells the other connections with the remote's peer of their successor, `connect_id`. Gives a bit for each
-    /// session in which they could still send to it.
-    fn supersede(&mut self, remote: SocketAddr, remote_id: u16, connect_id: u32, news: Successor) -> u8 {
-        let mut sessions = 0;
-        for slot in self.directory.with_remote(remote, remote_id) {
-            if let Some(connection) = self.slots.get_mut(slot)
-                && connection.successor != Successor::Confirmed
-                && connection.framing.connect_id != connect_id
-            {
-                connection.successor = news;
-                sessions |= 1 << (connection.framing.sessions.outgoing & 3);
-            }
-        }
-        sessions
     }
 }

@@ -22,8 +22,10 @@ impl<I: Interface> Endpoint<I> {
         let (mut counts, mut listed, mut memory, mut packets) = (PeerCounts::default(), 0, 0, 0);
         for (slot, connection) in self.slots.iter() {
             let listing = Listing::of(connection);
-            counts.connected += usize::from(listing.state.is_connected());
-            counts.limited += usize::from(listing.is_limited);
+            counts.add(&listing);
+            let id = connection.local_id;
+            let is_found = usize::from(id) == slot || self.directory.with_id(id).any(|found| found == slot);
+            assert!(is_found, "peer {slot}'s datagrams would not find it");
             memory += connection.receiver.waiting.memory();
             packets += connection.sender.packets();
             if listing.state != PeerState::Connecting {

@@ -4,6 +4,8 @@
 //! Only queueing and collecting a packet have a shorter way, because they happen for every message.
 
 mod bandwidth;
+mod callers;
+mod calls;
 mod departures;
 mod directory;
 mod events;
@@ -16,9 +18,8 @@ mod slot_set;
 mod slots;
 mod timers;
 
-use std::net::SocketAddr;
-
 use bandwidth::{BandwidthInterval, Demand};
+use callers::Callers;
 use departures::Departures;
 use directory::{Directory, Listing};
 pub use events::Event;
@@ -28,19 +29,16 @@ pub use outbound::TransmitOptions;
 use schedule::Schedule;
 use slots::Slots;
 
-use super::connection::{Call, Context, Phase, Receipt, Sessions};
-use super::{
-    Connection, Delivery, DisconnectReason, Interface, MAXIMUM_CHANNELS, PeerSettings, PeerState, SendError,
-};
+use super::connection::{Context, Phase, Receipt, TransportTraits};
+use super::{Connection, Delivery, DisconnectReason, Interface, PeerState, SendError};
 use crate::Time;
-use crate::datagram::Route;
-use crate::wire::{Bandwidth, NO_PEER};
+use crate::wire::Bandwidth;
 
 /// The index of a peer in its host.
 pub type Slot = usize;
 
 /// The most slots that a host can have.
-pub const MAXIMUM_PEERS: usize = NO_PEER as usize;
+pub const MAXIMUM_PEERS: usize = u16::MAX as usize;
 
 /// Why no call was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +55,18 @@ pub struct PeerCounts {
     pub limited: usize,
 }
 
+impl PeerCounts {
+    fn add(&mut self, listing: &Listing) {
+        self.connected += usize::from(listing.state.is_connected());
+        self.limited += usize::from(listing.is_limited);
+    }
+
+    fn remove(&mut self, listing: &Listing) {
+        self.connected -= usize::from(listing.state.is_connected());
+        self.limited -= usize::from(listing.is_limited);
+    }
+}
+
 /// The protocol for one host. Slots passed in must be below its count.
 pub struct Endpoint<I: Interface> {
     pub context: Context<I>,
@@ -64,25 +74,30 @@ pub struct Endpoint<I: Interface> {
     directory: Directory,
     schedule: Schedule,
     events: EventQueue,
+    callers: Callers,
     departures: Departures,
     memory: MemoryBudget,
     pub bandwidth: BandwidthInterval,
     counts: PeerCounts,
+    /// Keeps the peer IDs of waiting callers from being guessed.
+    secret: u32,
 }
 
 impl<I: Interface> Endpoint<I> {
-    /// An endpoint with `slots` slots, at most [`MAXIMUM_PEERS`].
-    pub fn new(interface: I, slots: usize, now: Time) -> Self {
+    /// An endpoint with `slots` slots, at most [`MAXIMUM_PEERS`]. `secret` must be random.
+    pub fn new(interface: I, slots: usize, transport: TransportTraits, secret: u32, now: Time) -> Self {
         Self {
-            context: Context::new(interface, now),
+            context: Context::new(interface, transport, now),
             slots: Slots::new(slots),
             directory: Directory::default(),
             schedule: Schedule::new(slots),
             events: EventQueue::new(slots),
-            departures: Departures::default(),
+            callers: Callers::default(),
+            departures: Departures::new(slots),
             memory: MemoryBudget::new(slots),
             bandwidth: BandwidthInterval::new(now),
             counts: PeerCounts::default(),
+            secret,
         }
     }
 
@@ -140,22 +155,6 @@ impl<I: Interface> Endpoint<I> {
         self.slots.get_mut(slot).map_or(0..0, |connection| connection.receiver.take_changed_channels())
     }
 
-    /// Calls `remote` from the lowest free slot. `connect_id` must be random.
-    pub fn connect(
-        &mut self,
-        remote: SocketAddr,
-        channels: usize,
-        data: u32,
-        connect_id: u32,
-    ) -> Result<Slot, ConnectError> {
-        let slot = self.slots.first_free().ok_or(ConnectError::NoFreeSlot)?;
-        let channels = channels.clamp(1, MAXIMUM_CHANNELS.into()) as u8;
-        let route = Route { remote, local: None };
-        let call = self.prepare(slot, route, channels, connect_id, data).ok_or(ConnectError::NoMemory)?;
-        self.occupy(slot, Connection::call(&call, &self.context));
-        Ok(slot)
-    }
-
     /// Queues the `length` bytes of a packet, which is dropped if it is refused. The peer does not count as
     /// touched: the receipt says all that has changed.
     #[inline]
@@ -203,7 +202,9 @@ impl<I: Interface> Endpoint<I> {
     pub fn reset(&mut self, slot: Slot) {
         self.schedule.touch(slot);
         let Some(mut connection) = self.slots.vacate(slot) else { return };
-        self.unlist(slot, &Listing::of(&connection), connection.created_at);
+        let listing = Listing::of(&connection);
+        self.directory.remove(slot, &listing, &connection);
+        self.counts.remove(&listing);
         self.memory.replace(connection.receiver.waiting.memory(), 0);
         self.memory.forget(slot);
         self.schedule.remove(slot);
@@ -264,29 +265,8 @@ impl<I: Interface> Endpoint<I> {
             });
             next = slot + 1;
         }
+        self.callers.forget_expired(self.context.now);
         self.departures.forget_expired(self.context.now);
-    }
-
-    /// Has the interface prepare `slot`, and gathers our terms for a connection in it. `None` without memory.
-    fn prepare(
-        &mut self,
-        slot: Slot,
-        route: Route,
-        channels: u8,
-        connect_id: u32,
-        data: u32,
-    ) -> Option<Call> {
-        let interface = &mut self.context.interface;
-        let (address, mtu) = (route.remote, interface.settings().mtu);
-        if !interface.open(slot, channels) {
-            self.context.note_failed_allocation();
-            return None;
-        }
-        // A program may have tuned the slot while it was free.
-        let settings = interface.peer_settings(slot).unwrap_or(PeerSettings::new(address, mtu));
-        let settings = PeerSettings { address, mtu, ..settings };
-        let last_sessions: Sessions = self.slots.sessions(slot);
-        Some(Call { route, local_id: slot as u16, channels, connect_id, data, last_sessions, settings })
     }
 
     fn occupy(&mut self, slot: Slot, connection: Box<Connection<I>>) {
@@ -300,29 +280,23 @@ impl<I: Interface> Endpoint<I> {
     #[cold]
     fn on_listing_changed(&mut self, slot: Slot, before: Option<Listing>) {
         let Some(connection) = self.slots.get(slot) else { return };
-        let (listing, created_at) = (Listing::of(connection), connection.created_at);
+        let listing = Listing::of(connection);
         // The program has not heard of a caller that never finished its handshake, and gets no event for it.
         let is_abandoned = !connection.is_caller
             && !connection.was_established
             && matches!(connection.phase, Phase::Closed(_));
         let has_opened = connection.was_established && before.is_some_and(|before| before.is_in_handshake());
         if let Some(before) = before {
-            self.unlist(slot, &before, created_at);
+            self.directory.remove(slot, &before, connection);
+            self.counts.remove(&before);
         }
-        self.directory.insert(slot, &listing, created_at);
-        self.counts.connected += usize::from(listing.state.is_connected());
-        self.counts.limited += usize::from(listing.is_limited);
+        self.directory.insert(slot, &listing, connection);
+        self.counts.add(&listing);
         if is_abandoned {
             self.reset(slot);
         } else if has_opened {
-            self.on_opened(slot, &listing);
+            self.on_opened(slot);
         }
-    }
-
-    fn unlist(&mut self, slot: Slot, listing: &Listing, created_at: Time) {
-        self.directory.remove(slot, listing, created_at);
-        self.counts.connected -= usize::from(listing.state.is_connected());
-        self.counts.limited -= usize::from(listing.is_limited);
     }
 
     /// Where the peer in `slot` stands, as its program sees it.

@@ -21,7 +21,7 @@ impl<I: Interface> Endpoint<I> {
     /// Whether [`transmit`](Self::transmit) may have a datagram.
     #[inline]
     pub fn may_transmit(&self) -> bool {
-        self.schedule.has_senders() || self.departures.has_output()
+        self.schedule.has_senders() || self.departures.has_output() || self.callers.has_output()
     }
 
     /// Queues the next batch of datagrams. A flush is any number of these calls, and then
@@ -32,7 +32,13 @@ impl<I: Interface> Endpoint<I> {
             if self.departures.transmit(outbox, &mut self.context) {
                 continue;
             }
-            let Some(slot) = self.schedule.next_sender() else { return };
+            let Some(slot) = self.schedule.next_sender() else {
+                // Callers without a slot come last, so that a flood takes no room from the players.
+                if self.transmit_to_caller(outbox) {
+                    continue;
+                }
+                return;
+            };
             if options.holds_new_peers && self.slots.get(slot).is_some_and(Connection::has_connect_event) {
                 self.schedule.defer(slot);
                 continue;

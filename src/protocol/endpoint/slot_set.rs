@@ -1,68 +1,86 @@
-//! A set of slots whose lowest member is found in constant time.
+//! A set of slots whose lowest member is found without looking at each slot.
 
 use super::Slot;
 
-/// Holds slots below 4,096.
+const BITS: usize = u64::BITS as usize;
+
 pub struct SlotSet {
+    /// A bit for each slot.
     words: Box<[u64]>,
-    /// One bit for each word that is not zero.
-    occupied: u64,
+    /// A bit for each of those words that is not zero. The most slots need 16 of these.
+    summary: Box<[u64]>,
+    len: usize,
 }
 
 impl SlotSet {
     pub fn empty(slots: usize) -> Self {
-        Self { words: vec![0; slots.div_ceil(64)].into(), occupied: 0 }
+        let words = slots.div_ceil(BITS);
+        Self { words: vec![0; words].into(), summary: vec![0; words.div_ceil(BITS)].into(), len: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.occupied == 0
+        self.len == 0
     }
 
     pub fn contains(&self, slot: Slot) -> bool {
-        self.words[slot / 64] >> (slot % 64) & 1 != 0
+        self.words[slot / BITS] & bit(slot) != 0
     }
 
     /// Says whether the slot is new to the set.
     pub fn insert(&mut self, slot: Slot) -> bool {
-        let is_new = !self.contains(slot);
+        let (index, is_new) = (slot / BITS, !self.contains(slot));
         if is_new {
-            self.words[slot / 64] |= 1 << (slot % 64);
-            self.occupied |= 1 << (slot / 64);
+            self.words[index] |= bit(slot);
+            self.summary[index / BITS] |= bit(index);
+            self.len += 1;
         }
         is_new
     }
 
     pub fn remove(&mut self, slot: Slot) {
-        let word = &mut self.words[slot / 64];
-        *word &= !(1 << (slot % 64));
-        if *word == 0 {
-            self.occupied &= !(1 << (slot / 64));
+        let index = slot / BITS;
+        self.len -= usize::from(self.contains(slot));
+        self.words[index] &= !bit(slot);
+        if self.words[index] == 0 {
+            self.summary[index / BITS] &= !bit(index);
         }
     }
 
+    #[inline]
     pub fn first(&self) -> Option<Slot> {
-        self.first_in(self.occupied)
+        if self.is_empty() { None } else { self.first_from(0) }
     }
 
+    #[inline]
     pub fn pop_first(&mut self) -> Option<Slot> {
         self.first().inspect(|&slot| self.remove(slot))
     }
 
     /// The lowest member that is not below `start`.
     pub fn first_from(&self, start: Slot) -> Option<Slot> {
-        match self.words.get(start / 64)? >> (start % 64) {
-            0 => self.first_in(self.occupied & (!1 << (start / 64))),
-            rest => Some(start + rest.trailing_zeros() as usize),
+        let rest = self.words.get(start / BITS)? >> (start % BITS);
+        if rest != 0 {
+            return Some(start + rest.trailing_zeros() as usize);
         }
+        let index = first_bit_from(&self.summary, start / BITS + 1)?;
+        Some(index * BITS + self.words[index].trailing_zeros() as usize)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Slot> + Clone {
         std::iter::successors(self.first(), |slot| self.first_from(slot + 1))
     }
+}
 
-    fn first_in(&self, words: u64) -> Option<Slot> {
-        let index = words.trailing_zeros() as usize;
-        Some(index * 64 + self.words.get(index)?.trailing_zeros() as usize)
+fn bit(number: usize) -> u64 {
+    1 << (number % BITS)
+}
+
+fn first_bit_from(words: &[u64], mut start: usize) -> Option<usize> {
+    loop {
+        match words.get(start / BITS)? >> (start % BITS) {
+            0 => start = (start + 1).next_multiple_of(BITS),
+            rest => return Some(start + rest.trailing_zeros() as usize),
+        }
     }
 }
 
@@ -75,7 +93,7 @@ mod tests {
     #[test]
     fn agrees_with_an_ordered_set() {
         let mut random = fastrand::Rng::with_seed(2);
-        for slots in [1, 64, 65, 4095] {
+        for slots in [1, 64, 65, 4095, 4097, 65_535] {
             let (mut set, mut model) = (SlotSet::empty(slots), BTreeSet::new());
             for _ in 0..2000 {
                 let slot = random.usize(..slots);

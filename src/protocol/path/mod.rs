@@ -17,6 +17,18 @@ use crate::wire::MAXIMUM_MTU;
 /// The least that an MTU which a program wrote is raised to. It holds a handshake.
 const SMALLEST_DATAGRAM: u32 = 64;
 
+/// A size that every path carries, tunnels included. QUIC assumes the same (RFC 9000, section 14).
+const SAFE_DATAGRAM: usize = 1200;
+
+/// The faster ways of sending that one datagram relies on.
+#[derive(Clone, Copy, Default)]
+pub struct Risks {
+    /// It is longer than the safe size.
+    pub is_large: bool,
+    /// It is part of a segmented run.
+    pub is_segmented: bool,
+}
+
 pub struct Path {
     pub route: Route,
     /// As the handshake agreed, or as the program wrote it since.
@@ -26,6 +38,8 @@ pub struct Path {
     pub throttle: Throttle,
     /// Whether datagrams arrive when the system is given several of them as one (`UDP_SEGMENT`).
     pub segmentation: Proof,
+    /// Whether datagrams of the whole MTU arrive (RFC 8899).
+    pub full_size: Proof,
 }
 
 impl Path {
@@ -37,11 +51,42 @@ impl Path {
             congestion: Congestion::new(now),
             throttle: Throttle::new(),
             segmentation: Proof::new(),
+            full_size: Proof::new(),
         }
     }
 
-    /// The longest datagram to build.
-    pub fn datagram_size(&self) -> usize {
+    /// The longest datagram that the handshake allows.
+    pub fn largest_datagram(&self) -> usize {
         self.mtu.clamp(SMALLEST_DATAGRAM, MAXIMUM_MTU) as usize
+    }
+
+    /// The longest datagram to build now. A stock receiver cannot take a packet that is cut a second time, so
+    /// packets are cut to the safe size until the path has shown that it carries more.
+    pub fn datagram_size(&self) -> usize {
+        if self.full_size.is_trusted() {
+            self.largest_datagram()
+        } else {
+            self.largest_datagram().min(SAFE_DATAGRAM)
+        }
+    }
+
+    /// Whether the fate of a datagram of `length` bytes says anything about the full size.
+    pub fn tests_full_size(&self, length: usize) -> bool {
+        length > SAFE_DATAGRAM && (self.full_size.is_trusted() || length >= self.largest_datagram())
+    }
+
+    /// Notes that a datagram which took these risks has arrived.
+    pub fn on_arrived(&mut self, risks: Risks, sent_at: Time) {
+        self.proofs(risks).for_each(|proof| proof.on_arrived(sent_at));
+    }
+
+    /// Notes that a datagram which took these risks seems to be lost.
+    pub fn on_lost(&mut self, risks: Risks, sent_at: Time) {
+        self.proofs(risks).for_each(|proof| proof.on_lost(sent_at));
+    }
+
+    fn proofs(&mut self, risks: Risks) -> impl Iterator<Item = &mut Proof> {
+        let proofs = [(risks.is_large, &mut self.full_size), (risks.is_segmented, &mut self.segmentation)];
+        proofs.into_iter().filter_map(|(applies, proof)| applies.then_some(proof))
     }
 }

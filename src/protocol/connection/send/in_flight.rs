@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 use super::stream::SentCommand;
 use crate::Time;
 use crate::protocol::Micros;
+use crate::protocol::path::Risks;
 use crate::protocol::shrink::Shrink;
 use crate::wire::Stamp;
 
@@ -31,8 +32,7 @@ pub struct SentDatagram {
     pub arrived: bool,
     /// Whether it was sent after a pause.
     pub is_leader: bool,
-    /// Whether it was part of a segmented run.
-    pub is_segmented: bool,
+    pub risks: Risks,
 }
 
 #[derive(Default)]

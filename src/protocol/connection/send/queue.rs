@@ -54,13 +54,17 @@ impl<P: Outgoing> Sender<P> {
             add_channels_through(id, &mut queues.streams.channels);
         }
         let channel = &mut queues.streams.channels[usize::from(id)];
-        let stride = path.datagram_size() - settings.overhead() - Kind::Fragment.size();
+        let stride_for = |datagram: usize| datagram - settings.overhead() - Kind::Fragment.size();
+        let stride = stride_for(path.datagram_size());
         let limit = settings.maximum_packet_size;
         // Unreliable numbers do not wrap: a reliable packet starts them afresh.
         let has_number = channel.last_unreliable != u16::MAX;
         let whole = |kind| (kind, Layout::whole(length, kind));
         let (kind, layout) = match delivery {
-            _ if length > stride || length > limit => fragment(length, stride, limit, delivery, has_number)?,
+            _ if length > stride || length > limit => {
+                let full_stride = stride_for(path.largest_datagram());
+                fragment(length, (stride, full_stride), limit, delivery, has_number)?
+            }
             Delivery::Unsequenced | Delivery::UnsequencedFragments => whole(Kind::Unsequenced),
             Delivery::Unreliable | Delivery::UnreliableFragments if has_number => whole(Kind::Unreliable),
             _ => whole(Kind::Reliable),
@@ -116,10 +120,11 @@ impl<P: Outgoing> Sender<P> {
     }
 }
 
-/// Lays out a packet that is too long for one datagram, unless it is too long altogether.
+/// Lays out a packet that is too long for one datagram, unless it is too long altogether. `stride` is the payload
+/// of a fragment now, and `full_stride` that at the whole MTU.
 fn fragment(
     length: usize,
-    stride: usize,
+    (stride, full_stride): (usize, usize),
     limit: usize,
     delivery: Delivery,
     has_number: bool,
@@ -128,8 +133,14 @@ fn fragment(
         Delivery::UnreliableFragments | Delivery::UnsequencedFragments if has_number => {
             (Kind::Unreliable, MAXIMUM_FRAGMENTS)
         }
+        // Stock would send these whole, and being cut to the safe size must not make them reliable.
+        Delivery::Unreliable | Delivery::Unsequenced if has_number && length <= full_stride => {
+            (Kind::Unreliable, MAXIMUM_FRAGMENTS)
+        }
         _ => (Kind::Reliable, MOST_RELIABLE_FRAGMENTS),
     };
+    // A packet that is too long for so short a stride takes the risk of the full one, as on stock.
+    let stride = if length > stride * most_fragments as usize { full_stride } else { stride };
     let limit = limit.min(stride * most_fragments as usize);
     if length > limit {
         Err(SendError::TooLarge { limit })

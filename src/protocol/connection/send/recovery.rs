@@ -65,8 +65,6 @@ pub struct AckSummary {
     datagrams: [u32; 2],
     shortest: Micros,
     longest: Micros,
-    /// When the newest of them that was part of a segmented run was sent; zero for none.
-    segmented_at: Time,
 }
 
 impl AckSummary {
@@ -78,7 +76,6 @@ impl AckSummary {
         datagrams: [0; 2],
         shortest: Micros::MAX,
         longest: 0,
-        segmented_at: Time::ZERO,
     };
 
     pub fn is_empty(&self) -> bool {
@@ -107,13 +104,14 @@ impl<P: Outgoing> Sender<P> {
         &mut self,
         mut commands: Commands<'a>,
         summary: &mut AckSummary,
+        path: &mut Path,
         now: Time,
         released: &mut ReleaseQueue<P>,
     ) -> Commands<'a> {
         // A copy, which can stay in registers.
         let mut sum = *summary;
         while let Some(acknowledgement) = commands.acknowledgement() {
-            self.acknowledge(acknowledgement, &mut sum, now, released);
+            self.acknowledge(acknowledgement, &mut sum, path, now, released);
         }
         *summary = sum;
         commands
@@ -125,6 +123,7 @@ impl<P: Outgoing> Sender<P> {
         &mut self,
         (channel, sequence, echoed): (u8, Sequence, Stamp),
         summary: &mut AckSummary,
+        path: &mut Path,
         now: Time,
         released: &mut ReleaseQueue<P>,
     ) {
@@ -155,9 +154,7 @@ impl<P: Outgoing> Sender<P> {
                 if !std::mem::replace(&mut datagram.arrived, true) {
                     summary.sample(now.micros_since(datagram.sent_at));
                     summary.datagrams[usize::from(datagram.is_leader)] += 1;
-                    if datagram.is_segmented {
-                        summary.segmented_at = summary.segmented_at.max(datagram.sent_at);
-                    }
+                    path.on_arrived(datagram.risks, datagram.sent_at);
                     queues.in_flight.overtake(command.datagram);
                 }
                 return;
@@ -174,13 +171,14 @@ impl<P: Outgoing> Sender<P> {
     pub fn acknowledge_connect(
         &mut self,
         summary: &mut AckSummary,
+        path: &mut Path,
         now: Time,
         released: &mut ReleaseQueue<P>,
     ) {
         let Some(&mut SentCommand { first_stamp, .. }) = self.queues.streams.control.command(1) else {
             return;
         };
-        self.acknowledge((CONTROL_CHANNEL, Sequence(1), first_stamp), summary, now, released);
+        self.acknowledge((CONTROL_CHANNEL, Sequence(1), first_stamp), summary, path, now, released);
         if self.recovery.timeouts > 0 {
             // The answer does not say which copy it is for, so it gives no round trip (Karn's rule).
             *summary = AckSummary { commands: 1, ..AckSummary::NOTHING };
@@ -207,9 +205,6 @@ impl<P: Outgoing> Sender<P> {
         self.totals.commands_acknowledged += u64::from(summary.commands);
         self.totals.commands_lost += u64::from(summary.rescued);
         self.repeats.observe(summary.commands, summary.rescued, now);
-        if summary.segmented_at > Time::ZERO {
-            path.segmentation.on_arrived(summary.segmented_at);
-        }
 
         let has_sample = summary.shortest <= summary.longest;
         if has_sample {
@@ -322,10 +317,8 @@ impl<P: Outgoing> Sender<P> {
     /// Declares the oldest datagram lost, and gives the bytes that were still in flight in it.
     fn lose_oldest(&mut self, path: &mut Path) -> usize {
         let queues = &mut self.queues;
-        if let Some(oldest) =
-            queues.in_flight.oldest().filter(|oldest| oldest.is_segmented && !oldest.arrived)
-        {
-            path.segmentation.on_lost(oldest.sent_at);
+        if let Some(oldest) = queues.in_flight.oldest().filter(|oldest| !oldest.arrived) {
+            path.on_lost(oldest.risks, oldest.sent_at);
         }
         let (mut bytes, mut index, serial) = (0, 0, queues.in_flight.oldest_serial());
         while let Some(span) = queues.in_flight.oldest_span(index) {

@@ -12,7 +12,7 @@ use super::stream::{Stream, Unsent};
 use super::{Queues, ReleaseQueue, Sender};
 use crate::Time;
 use crate::protocol::Outgoing;
-use crate::protocol::path::Path;
+use crate::protocol::path::{Path, Risks};
 use crate::wire::{CONTROL_CHANNEL, Kind, Stamp, Writer};
 
 /// A stock receiver refuses even the packet that it waits for once 32 MiB wait.
@@ -104,7 +104,7 @@ impl<P: Outgoing> Sender<P> {
         Filled { wants_ack: builder.has_repeats || bytes > 0, more }
     }
 
-    /// Starts a datagram with a ping that probes the path. No other control command may be waiting.
+    /// Starts a datagram with a ping that probes the path.
     pub fn write_probe(&mut self, out: &mut Writer<'_>, now: Time) {
         self.start_datagram(now);
         self.queue_probe();
@@ -119,10 +119,10 @@ impl<P: Outgoing> Sender<P> {
         has_any
     }
 
-    /// Notes that the datagram which was just put in flight is part of a segmented run.
-    pub fn mark_segmented(&mut self) {
+    /// Notes the risks that the datagram which was just put in flight takes.
+    pub fn set_risks(&mut self, risks: Risks) {
         if let Some(datagram) = self.queues.in_flight.newest() {
-            datagram.is_segmented = true;
+            datagram.risks = risks;
         }
     }
 

@@ -1,0 +1,101 @@
+//! Callers that wait without a slot, because abandoned calls hold all the free ones.
+//!
+//! Anyone can send a CONNECT from a forged address. Such a caller is answered once from this table, and takes a
+//! slot only when a datagram with its peer ID shows that it has heard the answer.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::net::SocketAddr;
+
+use crate::Time;
+use crate::datagram::Route;
+use crate::protocol::{Micros, SECOND};
+use crate::wire::Handshake;
+
+/// At 10,000 calls a second, a caller has 1.6 s to confirm. The table then takes about 5 MB.
+const MOST_CALLERS: usize = 16_384;
+
+/// As long as stock waits for a confirmation.
+const REMEMBERED: Micros = 30 * SECOND;
+
+/// A caller's address, and the peer ID that it was given.
+pub type Key = (SocketAddr, u16);
+
+/// A CONNECT, with what we have decided about it.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub route: Route,
+    pub offer: Handshake,
+    pub data: u32,
+    pub channels: u8,
+    /// A bit for each session in which an earlier connection could still send to the caller.
+    pub busy_sessions: u8,
+    pub called_at: Time,
+}
+
+#[derive(Default)]
+pub struct Callers {
+    waiting: BTreeMap<Key, Caller>,
+    /// Oldest first. A caller that has left the table stays here until its turn.
+    by_age: VecDeque<(Time, Key)>,
+    unanswered: VecDeque<Key>,
+}
+
+impl Callers {
+    pub fn get(&self, key: Key) -> Option<&Caller> {
+        self.waiting.get(&key)
+    }
+
+    /// Adds a caller, if need be in place of the oldest, and has it answered.
+    pub fn insert(&mut self, id: u16, caller: Caller) {
+        if self.by_age.len() == MOST_CALLERS {
+            self.forget_oldest();
+        }
+        let key = (caller.route.remote, id);
+        self.waiting.insert(key, caller);
+        self.by_age.push_back((caller.called_at, key));
+        self.answer_again(key);
+    }
+
+    /// Has a caller answered again, because it has called again.
+    pub fn answer_again(&mut self, key: Key) {
+        if self.unanswered.len() < MOST_CALLERS {
+            self.unanswered.push_back(key);
+        }
+    }
+
+    pub fn remove(&mut self, key: Key) -> Option<Caller> {
+        self.waiting.remove(&key)
+    }
+
+    pub fn has_output(&self) -> bool {
+        !self.unanswered.is_empty()
+    }
+
+    /// The next caller to answer, and its peer ID.
+    pub fn next_unanswered(&mut self) -> Option<(u16, Caller)> {
+        std::iter::from_fn(|| self.unanswered.pop_front())
+            .find_map(|key| Some((key.1, *self.waiting.get(&key)?)))
+    }
+
+    /// When the newest caller was added; `None` if that is long ago.
+    pub fn newest(&self) -> Option<Time> {
+        self.by_age.back().map(|&(called_at, _)| called_at)
+    }
+
+    pub fn forget_expired(&mut self, now: Time) {
+        while self.by_age.front().is_some_and(|&(called_at, _)| now.micros_since(called_at) > REMEMBERED) {
+            self.forget_oldest();
+        }
+        if self.by_age.is_empty() {
+            *self = Self::default();
+        }
+    }
+
+    fn forget_oldest(&mut self) {
+        if let Some((called_at, key)) = self.by_age.pop_front()
+            && self.waiting.get(&key).is_some_and(|caller| caller.called_at == called_at)
+        {
+            self.waiting.remove(&key);
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Making and answering calls: which slot and which peer ID a new connection gets.
+//!
+//! The remote only echoes the peer ID that we give it, so that need only be unique for the remote's address.
+//! A server gives the slot's number wherever it can, because games read it as the player's number.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::net::SocketAddr;
+
+use super::callers::Caller;
+use super::{ConnectError, Endpoint, Slot};
+use crate::datagram::{Outbox, Route};
+use crate::protocol::connection::{Arrival, Sessions, Successor, Terms};
+use crate::protocol::{
+    Connection, DisconnectReason, Interface, MAXIMUM_CHANNELS, Micros, PeerSettings, SECOND,
+};
+use crate::wire::{Body, Commands, Handshake, MINIMUM_MTU, NO_PEER};
+
+/// A call that is unconfirmed for this long counts as abandoned. A real client confirms in one round trip.
+const GRACE: Micros = SECOND;
+
+/// The step from a peer ID that is taken to the next one to try. It has no factor in common with their number.
+const ID_STEP: usize = 1021;
+
+impl<I: Interface> Endpoint<I> {
+    /// Calls `remote` from the lowest free slot. `connect_id` must be random.
+    pub fn connect(
+        &mut self,
+        remote: SocketAddr,
+        channels: usize,
+        data: u32,
+        connect_id: u32,
+    ) -> Result<Slot, ConnectError> {
+        let slot = self.slots.first_free().ok_or(ConnectError::NoFreeSlot)?;
+        let channels = channels.clamp(1, MAXIMUM_CHANNELS.into()) as u8;
+        // Sessions tell a slot's connections apart, but a program that has restarted on its old port has forgotten
+        // them. A random ID keeps out what is still on its way to the earlier run.
+        let is_first = self.slots.sessions(slot) == Sessions::NONE;
+        let wanted = if is_first { connect_id as usize } else { slot };
+        let id = self.free_id(remote, wanted).ok_or(ConnectError::NoFreeSlot)?;
+        let terms = self.terms(Route { remote, local: None }, id, channels, connect_id, data);
+        let terms = self.prepare_slot(slot, terms).ok_or(ConnectError::NoMemory)?;
+        self.occupy(slot, Connection::call(&terms, &self.context));
+        Ok(slot)
+    }
+
+    /// Takes a datagram from someone who has no peer ID yet.
+    #[cold]
+    pub(super) fn handle_call(&mut self, arrival: &Arrival<'_>) {
+        let call = arrival.open(0, &mut self.context, |commands, length, _| {
+            match Commands::new(commands).next()?.body {
+                Body::Connect { offer, data } => Some((offer, data, length)),
+                _ => None,
+            }
+        });
+        if let Some((offer, data, length)) = call.flatten()
+            && let Some(caller) = self.screen(arrival.route, offer, data)
+            && let Some(slot) = self.place(&caller)
+        {
+            self.update(slot, |connection, _| connection.received.count(length));
+        }
+    }
+
+    /// Gives a slot to the waiting caller that `arrival` is from, if there is such a caller and a slot.
+    #[cold]
+    pub(super) fn confirm_caller(&mut self, arrival: &Arrival<'_>) -> Option<Slot> {
+        let key @ (_, id) = (arrival.route.remote, arrival.header.peer);
+        let caller = *self.callers.get(key)?;
+        let terms = self.terms_for(&caller, id);
+        if !self.answered(&caller, &terms).accepts(arrival) || self.is_crowded(caller.route) {
+            return None;
+        }
+        let slot = self.slots.first_free().or_else(|| self.evict_unconfirmed())?;
+        let terms = self.prepare_slot(slot, terms)?;
+        self.callers.remove(key);
+        let mut connection = self.answered(&caller, &terms);
+        connection.assume_answered_at(caller.called_at, &mut self.context);
+        self.occupy(slot, connection);
+        Some(slot)
+    }
+
+    /// Queues the answer to the next caller that waits without a slot. False if there is none.
+    pub(super) fn transmit_to_caller(&mut self, outbox: &mut Outbox) -> bool {
+        let Some((id, caller)) = self.callers.next_unanswered() else { return false };
+        // The connection is made only to write its answer, and is made again if the caller confirms.
+        self.answered(&caller, &self.terms_for(&caller, id)).transmit(outbox, 1, &mut self.context);
+        true
+    }
+
+    /// Silences the connections that a caller's new one replaces, now that its handshake is complete.
+    pub(super) fn on_opened(&mut self, slot: Slot) {
+        if let Some(connection) = self.slots.get(slot).filter(|connection| !connection.is_caller) {
+            let (remote, framing) = (connection.path.route.remote, connection.framing);
+            self.supersede(remote, framing.remote_id, framing.connect_id, Successor::Confirmed);
+        }
+    }
+
+    /// Passes a call on unless it is malformed, has a slot already, or is from an address with too many.
+    fn screen(&mut self, route: Route, offer: Handshake, data: u32) -> Option<Caller> {
+        let limit = self.context.interface.settings().channel_limit;
+        let channels = limit.clamp(1, Terms::channels_of(&offer)?.into()) as u8;
+        let is_this_call = |&slot: &Slot| {
+            self.slots.get(slot).is_some_and(|connection| connection.framing.connect_id == offer.connect_id)
+        };
+        let known = self.directory.with_remote(route.remote, offer.peer).find(is_this_call);
+        if let Some(slot) = known {
+            // It is still calling, so any other call with its peer ID may have been a replay.
+            self.slots.get_mut(slot).filter(|known| !known.was_established)?.successor = Successor::None;
+        }
+        let busy_sessions = self.supersede(route.remote, offer.peer, offer.connect_id, Successor::Calling);
+        let has_room = self.slots.first_free().is_some() || self.is_held_by_abandoned_calls();
+        (known.is_none() && has_room && !self.is_crowded(route)).then_some(Caller {
+            route,
+            offer,
+            data,
+            channels,
+            busy_sessions,
+            called_at: self.now(),
+        })
+    }
+
+    /// Answers a caller from a free slot, which is returned, or else from the table of waiting callers.
+    fn place(&mut self, caller: &Caller) -> Option<Slot> {
+        let (remote, hashed) = (caller.route.remote, self.hash_of(caller));
+        let is_same_call = |waiting: &Caller| waiting.offer.connect_id == caller.offer.connect_id;
+        let waiting = |id: &u16| self.callers.get((remote, *id));
+        let mut taken = ids_from(hashed).take_while(|&id| self.is_id_taken(remote, id));
+        if let Some(id) = taken.find(|id| waiting(id).is_some_and(is_same_call)) {
+            self.callers.answer_again((remote, id));
+            return None;
+        }
+        let Some(slot) = self.slots.first_free() else {
+            self.callers.insert(self.free_id(remote, hashed)?, *caller);
+            return None;
+        };
+        let id = self.free_id(remote, if slot < NO_PEER.into() { slot } else { hashed })?;
+        let terms = self.prepare_slot(slot, self.terms_for(caller, id))?;
+        self.occupy(slot, self.answered(caller, &terms));
+        Some(slot)
+    }
+
+    /// Whether callers that do not confirm are what fills the host. If not, it is full, and silent as stock is.
+    fn is_held_by_abandoned_calls(&self) -> bool {
+        let is_recent = |time| self.now().micros_since(time) <= GRACE;
+        // During a flood, the slot that a player has just left goes to a call that is not old yet.
+        let is_flooded = self.callers.newest().is_some_and(is_recent);
+        self.directory.oldest_unconfirmed().is_some_and(|(called_at, _)| is_flooded || !is_recent(called_at))
+    }
+
+    fn is_crowded(&self, route: Route) -> bool {
+        self.directory.is_crowded(route.remote.ip(), self.context.interface.settings().peers_per_address)
+    }
+
+    fn evict_unconfirmed(&mut self) -> Option<Slot> {
+        let (_, slot) = self.directory.oldest_unconfirmed()?;
+        self.close(slot, DisconnectReason::NeverConnected);
+        Some(slot)
+    }
+
+    /// A number that is the same for each copy of a call, and that someone who forges the address cannot guess.
+    fn hash_of(&self, caller: &Caller) -> usize {
+        let mut hasher = DefaultHasher::new();
+        (self.secret, caller.route.remote).hash(&mut hasher);
+        // The peers of one remote host have different IDs there, so theirs here differ too, and need no search.
+        hasher.finish() as u16 as usize + usize::from(caller.offer.peer)
+    }
+
+    /// The first peer ID from `wanted` on that is free for `remote`.
+    fn free_id(&self, remote: SocketAddr, wanted: usize) -> Option<u16> {
+        ids_from(wanted).find(|&id| !self.is_id_taken(remote, id))
+    }
+
+    fn is_id_taken(&self, remote: SocketAddr, id: u16) -> bool {
+        self.find_exactly(remote, id).is_some() || self.callers.get((remote, id)).is_some()
+    }
+
+    /// Our terms for a connection that has no slot yet.
+    fn terms(&self, route: Route, local_id: u16, channels: u8, connect_id: u32, data: u32) -> Terms {
+        let mtu = self
+            .context
+            .interface
+            .settings()
+            .mtu
+            .min(self.context.transport.longest_datagram.max(MINIMUM_MTU));
+        let settings = PeerSettings::new(route.remote, mtu);
+        Terms { route, local_id, channels, connect_id, data, last_sessions: Sessions::NONE, settings }
+    }
+
+    fn terms_for(&self, caller: &Caller, id: u16) -> Terms {
+        self.terms(caller.route, id, caller.channels, caller.offer.connect_id, caller.data)
+    }
+
+    fn answered(&self, caller: &Caller, terms: &Terms) -> Box<Connection<I>> {
+        Connection::answer(terms, &caller.offer, caller.busy_sessions, &self.context)
+    }
+
+    /// Has the interface prepare `slot`, and adds to `terms` what the slot remembers. `None` without memory.
+    fn prepare_slot(&mut self, slot: Slot, mut terms: Terms) -> Option<Terms> {
+        if !self.context.interface.open(slot, terms.channels) {
+            self.context.note_failed_allocation();
+            return None;
+        }
+        // A program may have tuned the slot while it was free.
+        if let Some(tuned) = self.context.interface.peer_settings(slot) {
+            terms.settings = PeerSettings { address: terms.route.remote, mtu: terms.settings.mtu, ..tuned };
+        }
+        // A waiting caller has been told its sessions already.
+        if self.callers.get((terms.route.remote, terms.local_id)).is_none() {
+            terms.last_sessions = self.slots.sessions(slot);
+        }
+        Some(terms)
+    }
+
+    /// Tells the other connections with the remote's peer of their successor, `connect_id`. Gives a bit for each
+    /// session in which they could still send to it.
+    fn supersede(&mut self, remote: SocketAddr, remote_id: u16, connect_id: u32, news: Successor) -> u8 {
+        let mut sessions = 0;
+        for slot in self.directory.with_remote(remote, remote_id) {
+            if let Some(connection) = self.slots.get_mut(slot)
+                && connection.successor != Successor::Confirmed
+                && connection.framing.connect_id != connect_id
+            {
+                connection.successor = news;
+                sessions |= 1 << (connection.framing.sessions.outgoing & 3);
+            }
+        }
+        sessions
+    }
+}
+
+/// All peer IDs, starting with the one that `wanted` stands for.
+fn ids_from(wanted: usize) -> impl Iterator<Item = u16> {
+    let count = usize::from(NO_PEER);
+    (0..count).map(move |step| ((wanted % count + step * ID_STEP) % count) as u16)
+}
