@@ -35,7 +35,8 @@ SCENARIO(both_ends_agree_on_ids_sessions_and_addresses, ANYWHERE) {
     join(&client);
     CHECK_EQUAL(server.peer->incomingPeerID, 1);
     CHECK_EQUAL(client.peer->outgoingPeerID, 1);
-    CHECK_EQUAL(server.peer->outgoingPeerID, 0);
+    /* Ours gives a random ID on the first call from a slot. */
+    CHECK_RANGE(server.peer->outgoingPeerID, 0, client.enet->is_ours ? ENET_PROTOCOL_MAXIMUM_PEER_ID - 1 : 0);
     CHECK_EQUAL(client.peer->connectID, server.peer->connectID);
     CHECK_EQUAL(client.peer->outgoingSessionID, server.peer->incomingSessionID);
     CHECK_EQUAL(client.peer->incomingSessionID, server.peer->outgoingSessionID);

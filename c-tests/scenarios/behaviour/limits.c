@@ -154,6 +154,7 @@ SCENARIO(a_deceleration_of_zero_keeps_the_throttle_open, SIMULATED) {
 
 SCENARIO(the_throttle_drops_fragmented_packets_whole, SIMULATED) {
     connect_pair_over(20);
+    prove_full_mtu();
     client.peer->packetThrottleAcceleration = 0;
     client.peer->packetThrottle = 15;
     uint32_t before = client.host->totalSentData;

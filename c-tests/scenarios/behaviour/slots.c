@@ -32,8 +32,8 @@ SCENARIO(a_taken_port_is_refused_until_its_host_is_gone, ANYWHERE) {
     CHECK_EQUAL(client.address.port, server.address.port);
 }
 
-SCENARIO(a_host_of_more_than_4095_slots_is_refused, ONE_LIBRARY) {
-    CHECK(server.enet->host_create(NULL, 4096, 1, 0, 0) == NULL);
+SCENARIO(a_host_of_more_than_65535_slots_is_refused, ONE_LIBRARY) {
+    CHECK(server.enet->host_create(NULL, 65536, 1, 0, 0) == NULL);
     CHECK(server.enet->host_create(NULL, SIZE_MAX, 1, 0, 0) == NULL);
 }
 

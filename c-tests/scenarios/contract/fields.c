@@ -158,6 +158,7 @@ SCENARIO(setting_the_clock_moves_the_fields_and_no_timer, SIMULATED | OUR_CLIENT
 
 SCENARIO(data_in_transit_and_data_totals_are_in_bytes, SIMULATED) {
     connect_pair_over(20);
+    prove_full_mtu();
     uint32_t out_before = client.peer->outgoingDataTotal;
     uint32_t in_before = server.peer->incomingDataTotal;
     uint32_t commands_before = client.peer->packetsSent;
@@ -234,6 +235,7 @@ static size_t length_of(const Node *node, ENetList *list) {
 
 SCENARIO(the_queues_of_a_sender_tell_their_lengths, SIMULATED) {
     connect_pair_over(20);
+    prove_full_mtu();
     ENetPeer *peer = client.peer;
     client.enet->peer_ping_interval(peer, 60000);
     run_for(50);

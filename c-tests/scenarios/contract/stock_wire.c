@@ -70,7 +70,7 @@ static void add_reply(uint32_t mtu_on_the_wire) {
     reply.verifyConnect.incomingSessionID = 0;
     reply.verifyConnect.outgoingSessionID = 0;
     reply.verifyConnect.mtu = mtu_on_the_wire;
-    script.remote_peer = 0;
+    script.remote_peer = ntohs(reply.connect.outgoingPeerID);
     script_add(&script, &reply, NULL, 0);
 }
 

@@ -32,13 +32,14 @@ SCENARIO(a_blocked_call_retries_a_connect, SIMULATED | OUR_CLIENT | STOCK_FAILS)
     CHECK_RANGE(now(), 500, 1600);
 }
 
+/* Stock resends once a call, so a wait alone never brings its timeout closer. Only the maximum ends it. */
 SCENARIO(a_blocked_call_reports_a_dead_peer, SIMULATED | OUR_CLIENT | STOCK_FAILS) {
     connect_to_quiet_server(30);
     close_host(&server);
     uint32_t began = now();
     CHECK_EQUAL(service_blocking(&client, 100000), 1);
     CHECK_EQUAL(client.disconnects, 1);
-    CHECK_RANGE(now() - began, 5000, 11000);
+    CHECK_RANGE(now() - began, 30000, 30600);
 }
 
 SCENARIO(a_blocked_call_announces_a_new_bandwidth_limit, SIMULATED | OUR_CLIENT | STOCK_FAILS) {

@@ -98,6 +98,7 @@ static bool lose_second_fragments(const Datagram *datagram) {
 
 static void check_unfinished_packets_are_forgotten(bool followed_by_whole_ones) {
     connect_pair_over(20);
+    prove_full_mtu();
     server.host->maximumWaitingData = 100000;
     watch_wire(lose_second_fragments);
     for (uint32_t id = 0; id < 100; id++) {

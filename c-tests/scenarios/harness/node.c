@@ -94,6 +94,18 @@ void connect_pair(void) {
     keep_throttle_open(server.peer);
 }
 
+static bool awaits_acknowledgement(const Node *node) {
+    return !enet_list_empty(&node->peer->outgoingCommands) || !enet_list_empty(&node->peer->sentReliableCommands);
+}
+
+void prove_full_mtu(void) {
+    for (size_t bytes = 0; bytes < client.peer->mtu; bytes += sizeof(ENetProtocolPing)) {
+        client.enet->peer_ping(client.peer);
+        server.enet->peer_ping(server.peer);
+    }
+    WAIT_FOR(!awaits_acknowledgement(&client) && !awaits_acknowledgement(&server));
+}
+
 static void record_message(Node *node, const ENetEvent *event) {
     const ENetPacket *packet = event->packet;
     if (node->received >= node->capacity) {

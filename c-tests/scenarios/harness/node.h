@@ -69,6 +69,10 @@ ENetPeer *join(Node *from);
 /* Opens `server` and `client` unless they are open, and joins them with throttles that stay open:
  * stock's would drop unreliable packets whenever the machine is busy. */
 void connect_pair(void);
+
+/* Has both ends send more than one datagram of pings. Ours cuts packets to a safe size until it has had reason to
+ * probe the path, and this gives it that without a packet for the programs. */
+void prove_full_mtu(void);
 void keep_throttle_open(ENetPeer *peer);
 
 /* Servicing */

@@ -31,9 +31,10 @@ impl<I: Interface> Connection<I> {
             return false;
         }
         let window = self.window_in_force(context);
+        let one_datagram_more = self.sent.bytes + self.path.datagram_size() as u64;
         for count in 1..=most {
             let is_last = !self.write_datagram(outbox, window, context);
-            if count == 1 && !is_last {
+            if !is_last || self.sent.bytes > one_datagram_more {
                 self.probe_full_size(outbox, context);
             }
             if is_last && count > 1 {

@@ -15,8 +15,9 @@ use crate::protocol::{
 };
 use crate::wire::{Body, Commands, Handshake, MINIMUM_MTU, NO_PEER};
 
-/// A call that is unconfirmed for this long counts as abandoned. A real client confirms in one round trip.
-const GRACE: Micros = SECOND;
+/// A call that is unconfirmed for this long counts as abandoned. A real client confirms in one round trip,
+/// or after a resend or two.
+const GRACE: Micros = 2 * SECOND;
 
 /// The step from a peer ID that is taken to the next one to try. It has no factor in common with their number.
 const ID_STEP: usize = 1021;
@@ -66,10 +67,17 @@ impl<I: Interface> Endpoint<I> {
         let key @ (_, id) = (arrival.route.remote, arrival.header.peer);
         let caller = *self.callers.get(key)?;
         let terms = self.terms_for(&caller, id);
-        if !self.answered(&caller, &terms).accepts(arrival) || self.is_crowded(caller.route) {
+        let answered =
+            Some(self.answered(&caller, &terms)).filter(|connection| connection.accepts(arrival))?;
+        let is_allowed = !self.is_crowded(caller.route);
+        let Some(slot) =
+            is_allowed.then(|| self.slots.first_free().or_else(|| self.evict_unconfirmed())).flatten()
+        else {
+            // Others were quicker. The caller takes itself for connected, and would otherwise have to time out.
+            self.callers.remove(key);
+            self.departures.queue(answered.framing, caller.route, answered.unreliable_disconnect(0)?);
             return None;
-        }
-        let slot = self.slots.first_free().or_else(|| self.evict_unconfirmed())?;
+        };
         let terms = self.prepare_slot(slot, terms)?;
         self.callers.remove(key);
         let mut connection = self.answered(&caller, &terms);

@@ -34,6 +34,11 @@ impl Proof {
         self.is_trusted
     }
 
+    /// Whether this kind has been seen to vanish, as opposed to not having been tried.
+    pub fn has_failed(&self) -> bool {
+        !self.is_trusted && self.losses > 0
+    }
+
     /// Whether to send a probe now. If so, it is counted as sent.
     pub fn start_probe(&mut self, now: Time) -> bool {
         let is_due = !self.is_trusted && now >= self.next_probe;

@@ -55,7 +55,11 @@ impl<P: Outgoing> Sender<P> {
         }
         let channel = &mut queues.streams.channels[usize::from(id)];
         let stride_for = |datagram: usize| datagram - settings.overhead() - Kind::Fragment.size();
-        let stride = stride_for(path.datagram_size());
+        // The protocol has no unsequenced fragments, so such a packet gives up its freedom only where it must.
+        let is_unsequenced = matches!(delivery, Delivery::Unsequenced | Delivery::UnsequencedFragments);
+        let stays_whole =
+            is_unsequenced && length <= stride_for(path.largest_datagram()) && !path.full_size.has_failed();
+        let stride = stride_for(if stays_whole { path.largest_datagram() } else { path.datagram_size() });
         let limit = settings.maximum_packet_size;
         // Unreliable numbers do not wrap: a reliable packet starts them afresh.
         let has_number = channel.last_unreliable != u16::MAX;
