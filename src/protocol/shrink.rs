@@ -30,3 +30,20 @@ impl<T> Shrink for Vec<T> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queue_shrinks_only_when_it_is_far_too_large() {
+        for (recent, capacity) in [(90, 300), (89, 99)] {
+            let (mut vector, mut deque) = (Vec::with_capacity(300), VecDeque::with_capacity(300));
+            vector.extend(0..10);
+            deque.extend(0..10);
+            vector.shrink(recent);
+            deque.shrink(recent);
+            assert_eq!((vector.capacity(), deque.capacity()), (capacity, capacity));
+        }
+    }
+}

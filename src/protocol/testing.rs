@@ -12,7 +12,9 @@ use super::{
 use crate::Time;
 use crate::codec::{RangeCoder, crc32};
 use crate::datagram::{MAX_DATAGRAM, Outbox, Route};
-use crate::wire::{Body, CONTROL_CHANNEL, Command, Commands, Header, Kind, Sequence, Stamp, Writer};
+use crate::wire::{
+    Body, CONTROL_CHANNEL, Command, Commands, Fragment, Header, Kind, Sequence, Stamp, Writer,
+};
 
 pub const CLIENT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), 1000);
 pub const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 2)), 2000);
@@ -112,6 +114,13 @@ pub fn pattern(length: usize) -> Vec<u8> {
     /// A prime, so that no fragment size is a multiple of it.
     const PERIOD: usize = 251;
     (0..length).map(|index| (index % PERIOD) as u8).collect()
+}
+
+/// Fragment `number` of `packet`, cut every `stride` bytes, as the first packet of its channel.
+pub fn fragment(packet: &[u8], stride: usize, number: u32) -> Fragment<'_> {
+    let (count, offset) = (packet.len().div_ceil(stride) as u32, number * stride as u32);
+    let payload = packet.chunks(stride).nth(number as usize).expect("the packet has no such fragment");
+    Fragment { start: 1, count, number, total: packet.len() as u32, offset, payload }
 }
 
 /// A command on the control channel that asks for an acknowledgement.

@@ -87,3 +87,104 @@ impl<I: Interface> Connection<I> {
         self.backoff = None;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::{CLIENT, DELAY, Pair, SERVER, control, pattern};
+    use crate::protocol::{Delivery, PeerState};
+    use crate::wire::Kind;
+
+    #[test]
+    fn disconnecting_drops_the_packets_in_both_directions() {
+        let mut pair = Pair::connected();
+        pair.client.collects_events = false;
+        pair.server.queue(0, b"uncollected", Delivery::Reliable);
+        pair.run_for(DELAY);
+        pair.client.queue(0, b"unsent", Delivery::Reliable);
+        pair.client.with_peer(|peer, context| peer.disconnect(0, context));
+        assert_eq!(pair.client.state(0), PeerState::Disconnecting);
+        pair.client.collects_events = true;
+        pair.run_until(|pair| !pair.client.disconnects.is_empty());
+        assert!(pair.client.packets.is_empty() && pair.server.packets.is_empty());
+    }
+
+    #[test]
+    fn draining_disconnects_once_all_has_arrived_and_delivers_nothing_meanwhile() {
+        let mut pair = Pair::connected();
+        pair.lose_next(1, Kind::Fragment);
+        pair.client.queue(0, &pattern(5000), Delivery::Reliable);
+        pair.server.queue(0, b"too late", Delivery::Reliable);
+        assert!(pair.client.with_peer(|peer, _| peer.drain(7)));
+        assert_eq!(pair.client.state(0), PeerState::DisconnectLater);
+        pair.run_until(|pair| !pair.client.disconnects.is_empty());
+        assert_eq!(pair.server.take_received(), [pattern(5000)]);
+        assert_eq!(pair.server.disconnects, [(0, 7, DisconnectReason::Remote)]);
+        assert!(pair.client.packets.is_empty());
+        assert!(pair.server.released[0].sent, "the packet must be acknowledged all the same");
+    }
+
+    #[test]
+    fn with_nothing_queued_there_is_nothing_to_drain() {
+        let mut pair = Pair::connected();
+        assert!(!pair.client.with_peer(|peer, _| peer.drain(7)));
+        assert_eq!(pair.client.state(0), PeerState::Connected);
+    }
+
+    #[test]
+    fn packets_that_came_before_a_disconnect_are_collected_first() {
+        let mut pair = Pair::connected();
+        let packet = Command { channel: 0, ..control(1, Body::Reliable(b"last words")) };
+        pair.server.inject(&[packet, control(9, Body::Disconnect { data: 7 })]);
+        assert_eq!((pair.server.state(0), pair.server.peer().channels > 0), (PeerState::Connected, true));
+        pair.step();
+        assert_eq!(pair.server.take_received(), [b"last words"]);
+        assert_eq!(pair.server.disconnects, [(0, 7, DisconnectReason::Remote)]);
+    }
+
+    #[test]
+    fn a_connection_that_ends_with_nothing_to_collect_is_a_zombie() {
+        let mut pair = Pair::connected();
+        pair.server.inject(&[control(9, Body::Disconnect { data: 7 })]);
+        assert_eq!((pair.server.state(0), pair.server.peer().channels), (PeerState::Zombie, 0));
+    }
+
+    #[test]
+    fn both_ends_may_disconnect_at_once() {
+        let mut pair = Pair::connected();
+        pair.client.with_peer(|peer, context| peer.disconnect(1, context));
+        pair.server.with_peer(|peer, context| peer.disconnect(2, context));
+        pair.run_for(DELAY);
+        assert_eq!(pair.client.disconnects, [(0, 2, DisconnectReason::Local)]);
+        assert_eq!(pair.server.disconnects, [(0, 1, DisconnectReason::Local)]);
+    }
+
+    #[test]
+    fn an_unreliable_disconnect_is_sent_once_and_not_acknowledged() {
+        let mut pair = Pair::connected();
+        assert!(pair.client.queue_unreliable_disconnect(0, 7));
+        pair.client.reset(0);
+        pair.run_for(10 * DELAY);
+        assert_eq!(pair.server.disconnects, [(0, 7, DisconnectReason::Remote)]);
+        assert_eq!(pair.sent(CLIENT, Kind::Disconnect).len(), 1);
+        assert!(pair.sent(SERVER, Kind::Acknowledge).is_empty());
+    }
+
+    #[test]
+    fn a_connection_that_is_closing_needs_no_unreliable_disconnect() {
+        let mut pair = Pair::connected();
+        pair.client.with_peer(|peer, context| peer.disconnect(0, context));
+        assert!(!pair.client.queue_unreliable_disconnect(0, 7));
+    }
+
+    #[test]
+    fn a_call_ends_on_a_refusal_but_not_on_an_earlier_connections_disconnect() {
+        let (mut pair, disconnect) = (Pair::new(), control(2, Body::Disconnect { data: 7 }));
+        pair.call();
+        pair.client.inject(&[disconnect]);
+        assert_eq!(pair.client.state(0), PeerState::Connecting);
+        pair.client.inject(&[Command { wants_ack: false, ..disconnect }]);
+        pair.step();
+        assert_eq!(pair.client.disconnects, [(0, 7, DisconnectReason::NeverConnected)]);
+    }
+}

@@ -44,3 +44,30 @@ fn raise(last: &mut u64, number: u64) -> bool {
     *last = number.max(*last);
     is_newer
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_counts_only_if_it_is_the_newest_of_its_kind() {
+        let mut order = ControlOrder::new();
+        assert!(order.admits_throttle(Sequence(5)));
+        assert!(order.admits_bandwidth(Sequence(3)));
+        for stale in [1, 2, 3].map(Sequence) {
+            assert!(!order.admits_throttle(stale) && !order.admits_bandwidth(stale));
+        }
+        assert!(order.admits_bandwidth(Sequence(4)));
+    }
+
+    #[test]
+    fn a_setting_is_still_newer_after_most_of_a_lap_of_pings() {
+        let mut order = ControlOrder::new();
+        assert!(order.admits_throttle(Sequence(5)));
+        for ping in [20_000, 40_000, 60_000] {
+            order.note(Sequence(ping));
+        }
+        assert!(order.admits_throttle(Sequence(4)));
+        assert!(!order.admits_throttle(Sequence(u16::MAX)));
+    }
+}

@@ -82,3 +82,91 @@ impl<I: Interface> Connection<I> {
         (shortest, if is_unmeasured { longest.max(RttEstimator::INITIAL) } else { longest })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::{CLIENT, DELAY, Pair, SERVER};
+    use crate::protocol::{Delivery, SECOND};
+    use crate::wire::Kind;
+
+    /// Cuts the wire, and gives the whole seconds until the client's disconnect event.
+    fn seconds_to_give_up(pair: &mut Pair) -> u64 {
+        pair.set_filter(|_| false);
+        pair.run_until(|pair| !pair.client.disconnects.is_empty()) / SECOND
+    }
+
+    #[test]
+    fn a_quiet_connection_pings_one_interval_after_each_acknowledgement() {
+        let mut pair = Pair::connected();
+        pair.client.with_peer(|peer, _| peer.ping_interval = 700);
+        pair.run_for(3 * SECOND);
+        let pings = pair.sent(CLIENT, Kind::Ping);
+        assert_eq!(pings[2].0.micros_since(pings[1].0), 700 * MILLISECOND + 2 * DELAY);
+    }
+
+    #[test]
+    fn reliable_traffic_takes_the_place_of_pings() {
+        let mut pair = Pair::connected();
+        for _ in 0..10 {
+            pair.client.queue(0, b"input", Delivery::Reliable);
+            pair.run_for(200 * MILLISECOND);
+        }
+        assert!(pair.sent(CLIENT, Kind::Ping).is_empty());
+    }
+
+    #[test]
+    fn a_silent_remote_times_out() {
+        let mut pair = Pair::connected();
+        pair.run_for(3 * SECOND);
+        assert_eq!(seconds_to_give_up(&mut pair), 10);
+        assert_eq!(pair.client.disconnects, [(0, 0, DisconnectReason::TimedOut)]);
+    }
+
+    #[test]
+    fn a_server_that_loads_on_its_connect_event_gets_the_maximum() {
+        let mut pair = Pair::new();
+        pair.call();
+        pair.run_until(|pair| !pair.client.connects.is_empty());
+        assert_eq!(seconds_to_give_up(&mut pair), 30);
+    }
+
+    #[test]
+    fn an_unanswered_call_ends_as_never_connected() {
+        let mut pair = Pair::new();
+        pair.call();
+        assert_eq!(seconds_to_give_up(&mut pair), 30);
+        assert_eq!(pair.client.disconnects, [(0, 0, DisconnectReason::NeverConnected)]);
+    }
+
+    #[test]
+    fn an_unanswered_disconnect_ends_as_asked_for() {
+        let mut pair = Pair::connected();
+        pair.client.with_peer(|peer, context| peer.disconnect(7, context));
+        seconds_to_give_up(&mut pair);
+        assert_eq!(pair.client.disconnects, [(0, 0, DisconnectReason::Local)]);
+    }
+
+    #[test]
+    fn outages_do_not_add_up() {
+        let mut pair = Pair::connected();
+        for _ in 0..5 {
+            pair.set_filter(|_| false);
+            pair.run_for(8 * SECOND);
+            pair.set_filter(|_| true);
+            pair.run_for(SECOND);
+        }
+        assert!(pair.client.disconnects.is_empty() && pair.server.disconnects.is_empty());
+    }
+
+    #[test]
+    fn an_unconfirmed_caller_gets_few_answers_and_causes_no_event() {
+        let mut pair = Pair::new();
+        pair.call();
+        pair.step();
+        seconds_to_give_up(&mut pair);
+        pair.run_for(SECOND);
+        assert!((2..=6).contains(&pair.sent(SERVER, Kind::VerifyConnect).len()));
+        assert!(pair.server.slots.get(0).is_none() && pair.server.disconnects.is_empty());
+    }
+}

@@ -163,3 +163,88 @@ impl<'a> Arrival<'a> {
         Some(plain)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::codec::RangeCoder;
+    use crate::protocol::testing::{SERVER, START, TestInterface, pattern};
+
+    const ROUTE: Route = Route { remote: SERVER, local: None };
+    const FRAMING: Framing =
+        Framing { remote_id: 5, connect_id: 77, sessions: Sessions { incoming: 1, outgoing: 2 } };
+
+    fn context(checksummed: bool, compresses: bool) -> Context<TestInterface> {
+        let mut interface = TestInterface::new();
+        interface.settings.checksummed = checksummed;
+        interface.compressor = compresses.then(RangeCoder::new);
+        Context::new(interface, START)
+    }
+
+    fn seal(
+        framing: Framing,
+        body: &[u8],
+        stamp: Option<Stamp>,
+        context: &mut Context<TestInterface>,
+    ) -> Vec<u8> {
+        let mut datagram = [&vec![0; context.interface.settings.overhead()], body].concat();
+        let length =
+            framing.seal(&mut datagram, Contents { length: body.len(), stamp, may_compress: true }, context);
+        datagram[..length].to_vec()
+    }
+
+    fn open(datagram: &[u8], connect_id: u32, context: &mut Context<TestInterface>) -> Option<Vec<u8>> {
+        Arrival::parse(ROUTE, datagram)?.open(connect_id, context, |commands, _, _| commands.to_vec())
+    }
+
+    #[test]
+    fn what_is_sealed_opens_with_any_header_checksum_and_compression() {
+        for (checksummed, compressed) in [(false, false), (false, true), (true, false), (true, true)] {
+            for stamp in [None, Some(Stamp(9))] {
+                let context = &mut context(checksummed, compressed);
+                let datagram = seal(FRAMING, &[7; 100], stamp, context);
+                assert_eq!(Header::parse(&datagram), Some(Header { peer: 5, session: 2, compressed, stamp }));
+                assert_eq!(datagram.len() < 100, compressed);
+                assert_eq!(open(&datagram, 77, context).unwrap(), [7; 100]);
+            }
+        }
+    }
+
+    #[test]
+    fn commands_that_do_not_shrink_go_as_they_are() {
+        assert_eq!(seal(FRAMING, &pattern(20), None, &mut context(false, true))[2..], pattern(20));
+    }
+
+    #[test]
+    fn the_checksum_rejects_damage_and_other_connections() {
+        let context = &mut context(true, false);
+        let datagram = seal(FRAMING, b"commands", None, context);
+        assert_eq!(open(&datagram, 78, context), None);
+        for index in 0..datagram.len() {
+            let mut damaged = datagram.clone();
+            damaged[index] ^= 1;
+            assert_eq!(open(&damaged, 77, context), None);
+            assert_eq!(open(&datagram[..index], 77, context), None);
+        }
+    }
+
+    #[test]
+    fn a_call_has_neither_session_nor_connect_id_in_its_framing() {
+        let context = &mut context(true, false);
+        let datagram = seal(Framing { remote_id: NO_PEER, ..FRAMING }, b"call", None, context);
+        assert_eq!(Header::parse(&datagram).unwrap().session, 0);
+        assert_eq!(open(&datagram, 0, context).unwrap(), b"call");
+    }
+
+    #[test]
+    fn a_host_without_a_compressor_drops_compressed_datagrams() {
+        let datagram = seal(FRAMING, &[7; 100], None, &mut context(false, true));
+        assert_eq!(open(&datagram, 77, &mut context(false, false)), None);
+    }
+
+    #[test]
+    fn an_overlong_datagram_is_dropped() {
+        assert!(Arrival::parse(ROUTE, &[0; MAX_DATAGRAM]).is_some());
+        assert!(Arrival::parse(ROUTE, &[0; MAX_DATAGRAM + 1]).is_none());
+    }
+}

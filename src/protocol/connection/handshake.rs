@@ -158,3 +158,101 @@ fn next_session(theirs: u8, ours: u8, busy: u8) -> u8 {
     let candidates = (1..4).map(|step| last.wrapping_add(step) & 3).filter(|&session| session != ours);
     candidates.min_by_key(|session| busy >> session & 1).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::PeerState;
+    use crate::protocol::testing::{DELAY, Pair, SERVER, control};
+    use crate::wire::Kind;
+
+    /// A client that has just taken the server's answer, after `change` was made to it.
+    fn answered_with(change: impl FnOnce(&mut Handshake)) -> Pair {
+        let mut pair = Pair::new();
+        pair.call();
+        pair.lose_next(1, Kind::VerifyConnect);
+        pair.run_for(DELAY);
+        let Body::VerifyConnect(mut answer) = pair.sent(SERVER, Kind::VerifyConnect)[0].1.body else {
+            unreachable!()
+        };
+        change(&mut answer);
+        pair.client.inject(&[control(1, Body::VerifyConnect(answer))]);
+        pair
+    }
+
+    #[test]
+    fn the_callers_data_is_in_the_other_sides_event() {
+        let mut pair = Pair::new();
+        pair.client.connect(SERVER, 1, 42, 1).unwrap();
+        pair.run_for(3 * DELAY);
+        assert_eq!((pair.client.connects, pair.server.connects), (vec![(0, 0)], vec![(0, 42)]));
+    }
+
+    #[test]
+    fn both_ends_take_the_lower_mtu_and_channel_count() {
+        for (client_mtu, server_mtu) in [(1000, 1200), (1200, 1000)] {
+            let mut pair = Pair::new();
+            (pair.client.settings().mtu, pair.server.settings().mtu) = (client_mtu, server_mtu);
+            pair.server.settings().channel_limit = 2;
+            pair.connect();
+            for peer in [pair.client.peer(), pair.server.peer()] {
+                assert_eq!((peer.settings().mtu, peer.channels), (1000, 2));
+            }
+        }
+    }
+
+    #[test]
+    fn each_window_follows_the_receivers_limit() {
+        let mut pair = Pair::new();
+        pair.client.settings().bandwidth.incoming = 1 << 17;
+        pair.server.settings().bandwidth.incoming = 1 << 18;
+        pair.connect();
+        assert_eq!((pair.client.peer().window, pair.server.peer().window), (16_384, 8192));
+    }
+
+    #[test]
+    fn the_loss_of_any_step_is_repaired_with_one_connection() {
+        for kind in [Kind::Connect, Kind::VerifyConnect, Kind::Acknowledge] {
+            let mut pair = Pair::new();
+            pair.lose_next(1, kind);
+            pair.connect();
+            assert_eq!((pair.client.connects.len(), pair.server.slots.iter().count()), (1, 1), "{kind:?}");
+        }
+    }
+
+    #[test]
+    fn an_answer_to_another_call_is_ignored() {
+        assert_eq!(answered_with(|answer| answer.connect_id += 1).client.state(0), PeerState::Connecting);
+    }
+
+    #[test]
+    fn a_malformed_answer_ends_the_call() {
+        let changes: [fn(&mut Handshake); 4] = [
+            |answer| answer.channels = 0,
+            |answer| answer.channels = 256,
+            |answer| answer.peer = NO_PEER,
+            |answer| answer.throttle.interval += 1,
+        ];
+        for change in changes {
+            let reason = answered_with(change).client.peer().disconnect_reason();
+            assert_eq!(reason, Some(DisconnectReason::NeverConnected));
+        }
+    }
+
+    #[test]
+    fn an_mtu_or_window_out_of_range_is_clamped() {
+        let pair = answered_with(|answer| (answer.mtu, answer.window) = (0, 0));
+        let settings = pair.client.peer().settings();
+        assert_eq!(pair.client.state(0), PeerState::ConnectionSucceeded);
+        assert_eq!((settings.mtu, settings.window), (MINIMUM_MTU, LEAST_WINDOW));
+    }
+
+    #[test]
+    fn a_new_session_differs_from_the_last_at_both_ends_and_avoids_busy_ones() {
+        assert_eq!(next_session(Sessions::UNUSED, Sessions::UNUSED, 0), 0);
+        assert_eq!(next_session(Sessions::UNUSED, 3, 0), 0);
+        assert_eq!(next_session(1, 2, 0), 3);
+        assert_eq!(next_session(0, 0, 0b0110), 3);
+        assert_eq!(next_session(0, 1, 0b1111), 2);
+    }
+}

@@ -86,3 +86,49 @@ impl<I: Interface> Connection<I> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::{CLIENT, DELAY, Pair};
+    use crate::wire::Kind;
+
+    const THROTTLE: ThrottleSettings = ThrottleSettings { interval: 1000, acceleration: 3, deceleration: 4 };
+
+    #[test]
+    fn every_setting_reads_back_as_it_was_written() {
+        let written = PeerSettings {
+            address: CLIENT,
+            mtu: 1000,
+            ping_interval: 1,
+            timeouts: TimeoutSettings { limit: 2, minimum: 3, maximum: 4 },
+            throttle: Throttle { settings: THROTTLE, ..Throttle::new() },
+            rtt: (5, 6),
+            remote_bandwidth: Bandwidth { incoming: 7, outgoing: 8 },
+            window: 9,
+        };
+        let mut pair = Pair::connected();
+        pair.client.with_peer(|peer, _| peer.set_settings(&written));
+        assert_eq!(pair.client.peer().settings(), written);
+    }
+
+    #[test]
+    fn a_throttle_that_is_set_during_the_handshake_reaches_the_remote_afterwards() {
+        let mut pair = Pair::new();
+        pair.call();
+        pair.client.with_peer(|peer, _| peer.configure_throttle(THROTTLE));
+        pair.run_for(3 * DELAY);
+        assert_eq!(pair.server.peer().settings().throttle.settings, THROTTLE);
+    }
+
+    #[test]
+    fn limits_are_announced_the_first_time_and_when_they_change() {
+        let mut pair = Pair::connected();
+        for incoming in [0, 0, 100_000, 100_000] {
+            pair.client.with_peer(|peer, _| peer.announce_bandwidth(Bandwidth { incoming, outgoing: 0 }));
+            pair.run_for(2 * DELAY);
+        }
+        assert_eq!(pair.sent(CLIENT, Kind::BandwidthLimit).len(), 2);
+        assert_eq!(pair.server.peer().settings().window, 4096);
+    }
+}

@@ -138,3 +138,77 @@ impl Backoff {
         if shortest <= reaches_limit_in_time { 2 * minimum + longest.min(reaches_limit_in_time) } else { 0 }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::SECOND;
+    use crate::protocol::testing::START;
+
+    fn at(millis: u64) -> Time {
+        START.plus_micros(millis * MILLISECOND)
+    }
+
+    /// The milliseconds until we give up, if stock's resend timeout is `timeout` and we poll every `period`.
+    fn patience(cause: Cause, timeout: u64, period: usize, settings: TimeoutSettings) -> u64 {
+        let mut backoff = Backoff::new(cause, START, (timeout * MILLISECOND, timeout * MILLISECOND));
+        (0..60_000).step_by(period).find(|&now| backoff.has_expired(at(now), at(now), &settings)).unwrap()
+    }
+
+    fn measured(round_trip: Micros) -> RttEstimator {
+        let mut rtt = RttEstimator::new();
+        rtt.sample(round_trip);
+        rtt
+    }
+
+    #[test]
+    fn a_slow_path_gets_all_the_doublings_of_the_limit() {
+        assert_eq!(patience(Cause::Silence, 200, 1, TimeoutSettings::DEFAULT), 63 * 200);
+        let settings = TimeoutSettings { limit: 3, minimum: 0, ..TimeoutSettings::DEFAULT };
+        assert_eq!(patience(Cause::Silence, 200, 1, settings), 7 * 200);
+    }
+
+    #[test]
+    fn a_fast_path_gets_as_long_as_stock_can_overshoot_the_minimum() {
+        assert_eq!(patience(Cause::Silence, 10, 1, TimeoutSettings::DEFAULT), 10_010);
+        assert_eq!(patience(Cause::StuckCommand, 10, 1, TimeoutSettings::DEFAULT), 20_010);
+    }
+
+    #[test]
+    fn the_maximum_ends_any_wait() {
+        assert_eq!(patience(Cause::Silence, 1000, 1, TimeoutSettings::DEFAULT), 30_000);
+        let endless = TimeoutSettings { limit: u32::MAX, minimum: u32::MAX, maximum: 2000 };
+        assert_eq!(patience(Cause::Silence, 10, 1, endless), 2000);
+    }
+
+    #[test]
+    fn our_own_pauses_count_as_one_step_each() {
+        assert_eq!(patience(Cause::Silence, 10, 4000, TimeoutSettings::DEFAULT), 6 * 4000);
+    }
+
+    #[test]
+    fn an_overdue_step_is_looked_at_ever_less_often() {
+        let (mut backoff, settings) =
+            (Backoff::new(Cause::Silence, START, (SECOND, SECOND)), TimeoutSettings::DEFAULT);
+        assert!(!backoff.has_expired(START, START, &settings));
+        let deadlines = [0, 1000, 3000, 20_000].map(|now| backoff.deadline(at(now), &settings));
+        assert_eq!(deadlines, [1000, 1001, 5000, 30_000].map(at));
+    }
+
+    #[test]
+    fn the_range_allows_for_stocks_rounding() {
+        let range = |round_trip| StockEstimate::default().range(&measured(round_trip));
+        assert_eq!(range(100 * MILLISECOND), (93 * MILLISECOND, 319 * MILLISECOND));
+        assert_eq!(range(0), (MILLISECOND, 19 * MILLISECOND));
+    }
+
+    #[test]
+    fn many_late_acknowledgements_widen_the_range_for_a_while() {
+        let mut estimate = StockEstimate::default();
+        let excess = [(1, 800), (5, 800), (100, 800), (100, 0)].map(|(commands, lateness)| {
+            estimate.on_acks(commands, lateness);
+            estimate.range(&measured(0)).1 - 19 * MILLISECOND
+        });
+        assert_eq!(excess, [0, 3600, 7200, 6300]);
+    }
+}

@@ -24,3 +24,23 @@ pub fn throttled(window: u32, throttle: &Throttle, datagram_size: usize) -> usiz
     let left = u64::from(window) * u64::from(throttle.value.min(Throttle::FULL)) / u64::from(Throttle::FULL);
     (left as usize).max(datagram_size)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_window_follows_the_tighter_limit_in_steps() {
+        assert_eq!(window_for(0, 0), 65_536);
+        assert_eq!(window_for(1, 0), 4096);
+        assert_eq!(window_for(0, 196_607), 8192);
+        assert_eq!(window_for(196_608, 1_000_000), 12_288);
+        assert_eq!(window_for(u32::MAX, u32::MAX), 65_536);
+    }
+
+    #[test]
+    fn the_throttle_narrows_the_window_down_to_one_datagram() {
+        let at = |value| throttled(FULL_WINDOW, &Throttle { value, ..Throttle::new() }, 1392);
+        assert_eq!([0, 8, 32, u32::MAX].map(at), [1392, 16_384, 65_536, 65_536]);
+    }
+}

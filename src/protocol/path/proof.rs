@@ -70,3 +70,54 @@ impl Proof {
         self.is_trusted = false;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(seconds: u64) -> Time {
+        Time::from_micros(seconds * SECOND)
+    }
+
+    /// A proof whose probe, sent at ten seconds, has arrived, and which then lost what was sent at `losses`.
+    fn after_losing(losses: &[u64]) -> Proof {
+        let mut proof = Proof::new();
+        proof.on_arrived(at(10));
+        losses.iter().for_each(|&sent| proof.on_lost(at(sent)));
+        proof
+    }
+
+    #[test]
+    fn probes_back_off_up_to_a_ceiling() {
+        let mut proof = Proof::new();
+        let probes = Vec::from_iter((0..3100).filter(|&now| proof.start_probe(at(now))));
+        assert_eq!(probes, [0, 1, 3, 7, 15, 31, 63, 127, 255, 511, 1023, 2047, 3071]);
+        assert!(!proof.is_trusted());
+    }
+
+    #[test]
+    fn what_is_trusted_is_not_probed_until_it_is_given_up() {
+        let mut proof = after_losing(&[]);
+        assert!(proof.is_trusted() && !proof.start_probe(at(11)));
+        proof.give_up();
+        assert!(!proof.is_trusted() && proof.start_probe(at(11)));
+    }
+
+    #[test]
+    fn only_three_losses_one_after_another_end_the_trust() {
+        assert!(after_losing(&[11, 12]).is_trusted());
+        assert!(after_losing(&[11, 11, 11]).is_trusted());
+        assert!(after_losing(&[7, 8, 9]).is_trusted());
+        assert!(!after_losing(&[11, 12, 13]).is_trusted());
+    }
+
+    #[test]
+    fn an_arrival_outweighs_only_earlier_losses() {
+        let mut proof = after_losing(&[11, 12, 13]);
+        proof.on_arrived(at(12));
+        assert!(!proof.is_trusted());
+        proof.on_arrived(at(13));
+        proof.on_lost(at(14));
+        assert!(proof.is_trusted());
+    }
+}

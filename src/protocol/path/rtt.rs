@@ -67,3 +67,55 @@ impl RttEstimator {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An estimator that has taken `samples`, in milliseconds.
+    fn after(samples: &[u64]) -> RttEstimator {
+        let mut rtt = RttEstimator::new();
+        samples.iter().for_each(|sample| rtt.sample(sample * MILLISECOND));
+        rtt
+    }
+
+    #[test]
+    fn the_first_sample_replaces_the_guess_and_later_ones_are_averaged() {
+        assert_eq!(after(&[]).as_millis(), (500, 0));
+        assert_eq!(after(&[80]).as_millis(), (80, 40));
+        assert_eq!(after(&[80, 160]).as_millis(), (90, 50));
+        assert_eq!(after(&[0]).as_millis(), (1, 0));
+        assert_eq!(after(&[1_000_000]).smoothed(), 65_535_000);
+    }
+
+    #[test]
+    fn the_resend_timeout_follows_a_jump_at_once() {
+        assert_eq!(after(&[]).resend_timeout(), 500 * MILLISECOND);
+        assert_eq!(after(&[80, 160]).resend_timeout(), (160 + 4 * 50) * MILLISECOND);
+    }
+
+    #[test]
+    fn a_steady_round_trip_still_leaves_a_margin() {
+        assert_eq!(after(&[8; 50]).resend_timeout(), 18 * MILLISECOND);
+        assert_eq!(after(&[800; 50]).resend_timeout(), 900 * MILLISECOND);
+    }
+
+    #[test]
+    fn a_programs_figures_count_only_if_it_changed_them() {
+        let mut rtt = RttEstimator::new();
+        rtt.sample(1600);
+        rtt.set_millis((2, 1));
+        assert_eq!((rtt.smoothed(), rtt.variation()), (1600, 800));
+        rtt.set_millis((30, 5));
+        assert_eq!((rtt.smoothed(), rtt.variation()), (30_000, 5000));
+        rtt.set_millis((u32::MAX, u32::MAX));
+        assert_eq!((rtt.smoothed(), rtt.variation()), (LONGEST, LONGEST));
+    }
+
+    #[test]
+    fn a_programs_figures_set_the_first_resend_timeout() {
+        let mut rtt = RttEstimator::new();
+        rtt.set_millis((30, 5));
+        assert_eq!(rtt.resend_timeout(), 50 * MILLISECOND);
+    }
+}

@@ -5,6 +5,8 @@
 
 mod channel;
 mod reassembly;
+#[cfg(test)]
+mod tests;
 mod unsequenced;
 mod waiting;
 

@@ -224,3 +224,99 @@ impl<P: Incoming> Reassembly<P> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::{Packet, fragment, pattern};
+
+    fn start(first: &Fragment<'_>, budget: &ReassemblyBudget) -> Reassembly<Packet> {
+        let mut unfinished = Reassembly::new(first, true, budget).unwrap();
+        assert_eq!(unfinished.add(first, Delivery::Reliable, budget), Ok(None));
+        unfinished
+    }
+
+    #[test]
+    fn a_fragment_whose_fields_disagree_is_implausible() {
+        let packet = pattern(30);
+        let [first, middle, last] = [0, 1, 2].map(|number| fragment(&packet, 10, number));
+        assert!([first, middle, last].iter().all(is_plausible));
+        for wrong in [
+            Fragment { payload: &[], ..middle },
+            Fragment { number: 3, ..middle },
+            Fragment { count: 31, ..middle },
+            Fragment { count: MAXIMUM_FRAGMENTS + 1, total: u32::MAX, ..middle },
+            Fragment { offset: 1, ..first },
+            Fragment { offset: 0, ..middle },
+            Fragment { offset: 20, ..middle },
+            Fragment { offset: 19, ..last },
+            Fragment { offset: u32::MAX, ..last },
+        ] {
+            assert!(!is_plausible(&wrong), "{wrong:?}");
+        }
+    }
+
+    #[test]
+    fn the_last_fragment_to_arrive_gives_the_packet_in_any_order() {
+        let (mut random, budget) = (fastrand::Rng::with_seed(2), ReassemblyBudget::default());
+        for stride in [1, SHORT_FRAGMENT - 1, SHORT_FRAGMENT].repeat(30) {
+            let packet = pattern(20 * stride);
+            let mut fragments = Vec::from_iter((0..20).map(|number| fragment(&packet, stride, number)));
+            random.shuffle(&mut fragments);
+            let mut unfinished = start(&fragments[0], &budget);
+            let mut add = |fragment| unfinished.add(fragment, Delivery::Reliable, &budget).unwrap();
+            assert!(fragments[..19].iter().all(|fragment| add(fragment).is_none()));
+            assert_eq!(add(&fragments[19]).unwrap().bytes, packet);
+        }
+    }
+
+    #[test]
+    fn a_fragment_that_leaves_a_hole_or_overlaps_is_invalid() {
+        let (packet, budget) = (pattern(100), ReassemblyBudget::default());
+        let right = |number| fragment(&packet, 10, number);
+        let moved = |number, offset| Fragment { offset, ..right(number) };
+        let mut unfinished = start(&right(0), &budget);
+        let mut add = |fragment| unfinished.add(&fragment, Delivery::Reliable, &budget);
+        let disagreeing = [Fragment { total: 101, ..right(1) }, Fragment { count: 11, ..right(1) }];
+        for wrong in [moved(1, 9), moved(1, 11), moved(2, 10)].into_iter().chain(disagreeing) {
+            assert_eq!(add(wrong), Err(Refusal::Invalid), "{wrong:?}");
+        }
+        assert_eq!(add(right(5)), Ok(None));
+        for wrong in [moved(1, 11), moved(3, 40), moved(4, 39), moved(4, 41), moved(6, 61), moved(7, 60)] {
+            assert_eq!(add(wrong), Err(Refusal::Invalid), "{wrong:?}");
+        }
+    }
+
+    #[test]
+    fn packets_are_allocated_early_only_within_the_budget() {
+        let (packet, budget) = (vec![0; 4 << 20], ReassemblyBudget::default());
+        let allocated = |unfinished: &Reassembly<Packet>| unfinished.cost().allocated;
+        let long = fragment(&packet, SHORT_FRAGMENT, 0);
+        assert!(allocated(&start(&fragment(&packet, SHORT_FRAGMENT - 1, 0), &budget)) < 1000);
+        let first = start(&long, &budget);
+        assert_eq!(allocated(&first), packet.len());
+        assert!(allocated(&start(&long, &budget)) < 1000);
+        drop(first);
+        assert_eq!(allocated(&start(&long, &budget)), packet.len());
+    }
+
+    #[test]
+    fn a_fragment_far_ahead_is_buffered_although_the_packet_is_allocated() {
+        let (packet, budget) = (vec![0; 100_000], ReassemblyBudget::default());
+        let [near, far] = [4, 5].map(|number| start(&fragment(&packet, 1000, number), &budget).cost());
+        assert_eq!((near.allocated, near.entries), (100_000, 2));
+        assert_eq!((far.allocated, far.entries), (101_000, 3));
+    }
+
+    #[test]
+    fn short_fragments_can_start_only_so_many_packets_that_are_not_awaited() {
+        let (packet, budget) = (pattern(1000), ReassemblyBudget::default());
+        let new = |stride, is_awaited| {
+            Reassembly::<Packet>::new(&fragment(&packet, stride, 0), is_awaited, &budget)
+        };
+        let started = Vec::from_iter((0..20_000).map_while(|_| new(1, false).ok()));
+        assert_eq!(started.len(), (7 << 20) / BOOKKEEPING);
+        assert!(new(1, true).is_ok());
+        assert!(new(SHORT_FRAGMENT, false).is_ok());
+    }
+}

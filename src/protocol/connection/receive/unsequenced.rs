@@ -80,4 +80,26 @@ mod tests {
             assert!(numbers.into_iter().eq(start..start + 2000));
         }
     }
+
+    /// A window that has seen the even numbers from 0, and lacks `gaps` odd ones.
+    fn with_gaps(gaps: usize) -> UnsequencedWindow {
+        let mut window = UnsequencedWindow::new();
+        assert!((0..=gaps as u16).all(|index| window.admit(Sequence(2 * index))));
+        window
+    }
+
+    #[test]
+    fn the_oldest_gap_is_forgotten_when_there_are_too_many() {
+        let mut window = with_gaps(MOST_GAPS + 1);
+        assert!(!window.admit(Sequence(1)));
+        assert!(window.admit(Sequence(3)));
+    }
+
+    #[test]
+    fn a_quiet_connection_keeps_only_the_newest_gaps() {
+        let mut window = with_gaps(GAPS_KEPT_WHEN_QUIET + 1);
+        window.shrink(0);
+        assert!(!window.admit(Sequence(1)));
+        assert!(window.admit(Sequence(3)));
+    }
 }

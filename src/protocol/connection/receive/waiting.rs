@@ -106,3 +106,34 @@ impl<P: Incoming> Waiting<P> {
 fn entry_limit(limit: usize) -> usize {
     (limit / ENTRY_COST).max(LEAST_ENTRIES)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Delivery;
+    use crate::protocol::testing::Packet;
+
+    fn deliver(waiting: &mut Waiting<Packet>, length: usize) {
+        waiting.deliver(Packet::blank(length, Delivery::Reliable).unwrap(), 0);
+    }
+
+    #[test]
+    fn the_limit_counts_lengths_and_the_memory_budget_counts_allocations() {
+        let mut waiting = Waiting::new();
+        deliver(&mut waiting, 10);
+        waiting.add_held(Cost { length: 1000, allocated: 100, entries: 2 });
+        assert_eq!((waiting.bytes(), waiting.memory()), (1010, 110 + 3 * ENTRY_COST));
+        assert!(waiting.has_room(1011) && !waiting.has_room(1010));
+        assert!(waiting.ready_is_within(11) && !waiting.ready_is_within(10));
+    }
+
+    #[test]
+    fn empty_packets_fill_the_limit_too() {
+        let mut waiting = Waiting::new();
+        (1..LEAST_ENTRIES).for_each(|_| deliver(&mut waiting, 0));
+        assert!(waiting.has_room(1) && waiting.ready_is_within(1));
+        deliver(&mut waiting, 0);
+        assert!(!waiting.has_room(LEAST_ENTRIES * ENTRY_COST) && !waiting.ready_is_within(1));
+        assert!(waiting.has_room((LEAST_ENTRIES + 1) * ENTRY_COST));
+    }
+}
