@@ -206,3 +206,81 @@ impl Outbox {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn route(port: u16) -> Route {
+        Route { remote: ([192, 0, 2, 1], port).into(), local: None }
+    }
+
+    fn with(lengths: &[usize]) -> Outbox {
+        let mut outbox = Outbox::default();
+        lengths.iter().for_each(|&length| outbox.push(route(1), &vec![length as u8; length]));
+        outbox
+    }
+
+    /// The number of datagrams in each run.
+    fn runs(outbox: &Outbox) -> Vec<usize> {
+        outbox.runs().map(|run| run.datagrams().len()).collect()
+    }
+
+    #[test]
+    fn a_run_has_one_route_and_one_size_but_for_a_shorter_last_datagram() {
+        let mut outbox = with(&[10, 10, 5, 5, 6]);
+        outbox.push(route(2), &[0; 6]);
+        assert_eq!(runs(&outbox), [3, 1, 1, 1]);
+    }
+
+    #[test]
+    fn a_run_keeps_to_the_kernels_limits() {
+        assert_eq!(runs(&with(&[10; 65])), [64, 1]);
+        assert_eq!(runs(&with(&[1392; 48])), [47, 1]);
+    }
+
+    #[test]
+    fn a_datagram_that_goes_alone_joins_no_run_and_starts_none() {
+        let mut outbox = with(&[10]);
+        outbox.room(10);
+        outbox.commit_alone(route(1), 10);
+        outbox.push(route(1), &[0; 10]);
+        assert_eq!(runs(&outbox), [1, 1, 1]);
+    }
+
+    #[test]
+    fn datagrams_leave_whole_and_in_order_and_empty_ones_not_at_all() {
+        let mut outbox = with(&[10, 10, 0, 5, 20]);
+        for length in [10, 10, 5, 20] {
+            assert_eq!(outbox.front(), Some((route(1), &vec![length as u8; length][..])));
+            outbox.pop_front();
+        }
+        assert!(outbox.is_empty());
+    }
+
+    #[test]
+    fn what_was_not_sent_stays() {
+        let mut outbox = with(&[10, 20, 30, 30]);
+        outbox.pop_runs(2);
+        outbox.shrink();
+        assert_eq!((runs(&outbox), outbox.last_run_length()), (vec![2], 60));
+        outbox.pop_runs(usize::MAX);
+        assert!(outbox.is_empty());
+    }
+
+    #[test]
+    fn a_batch_is_full_at_two_whole_runs_or_many_short_ones() {
+        assert!(!with(&[1392; 92]).is_full() && with(&[1392; 94]).is_full());
+        let rising = Vec::from_iter(1..=BATCH_RUNS);
+        assert!(!with(&rising[1..]).is_full() && with(&rising).is_full());
+    }
+
+    #[test]
+    fn shrinking_gives_back_what_a_burst_needed() {
+        let mut outbox = with(&[1392; 94]);
+        assert!(outbox.is_large() && !with(&[1392]).is_large());
+        outbox.clear();
+        outbox.shrink();
+        assert_eq!(outbox.bytes.capacity(), QUIET_BYTES);
+    }
+}

@@ -111,3 +111,68 @@ impl Merging {
         transport.expect_bursts(false);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::driver::testing::TestTransport;
+    use crate::protocol::testing::{CLIENT, START};
+
+    fn on_trial() -> (Merging, TestTransport) {
+        let (mut merging, mut transport) = (Merging::new(), TestTransport::default());
+        merging.on_burst(START, &mut transport);
+        assert!(merging.is_on() && transport.expects_bursts);
+        (merging, transport)
+    }
+
+    #[test]
+    fn a_burst_is_from_one_peer_in_one_pass() {
+        let mut merging = Merging::new();
+        assert!(![1, 1, 1, 2, 1, 1, 1].into_iter().any(|slot| merging.completes_burst(slot)));
+        merging.start_pass();
+        assert_eq!([1; 5].map(|slot| merging.completes_burst(slot)), [false, false, false, true, false]);
+    }
+
+    #[test]
+    fn a_trial_without_a_merged_datagram_ends_and_is_not_repeated_at_once() {
+        let ((mut merging, mut transport), end) = (on_trial(), START.plus_micros(TRIAL));
+        merging.on_read(false, START.plus_micros(TRIAL - 1), &mut transport);
+        assert_eq!(merging.deadline(), end);
+        merging.on_read(false, end, &mut transport);
+        merging.on_burst(end, &mut transport);
+        assert!(!merging.is_on() && !transport.expects_bursts);
+        merging.on_burst(end.plus_micros(SECOND), &mut transport);
+        assert!(transport.expects_bursts);
+    }
+
+    #[test]
+    fn merging_stays_on_only_while_merged_datagrams_arrive() {
+        let ((mut merging, mut transport), end) = (on_trial(), START.plus_micros(KEPT));
+        merging.on_read(true, START, &mut transport);
+        assert_eq!(merging.deadline(), end);
+        merging.on_read(false, end, &mut transport);
+        merging.on_read(true, end, &mut transport);
+        assert!(!merging.is_on() && !transport.expects_bursts);
+        merging.on_burst(end, &mut transport);
+        assert!(transport.expects_bursts);
+    }
+
+    #[test]
+    fn stopping_keeps_the_wanted_datagrams_in_order() {
+        let ((mut merging, mut transport), mut inbox) = (on_trial(), Inbox::default());
+        let route = Route { remote: CLIENT, local: None };
+        inbox.push(route, b"a");
+        transport.arrived.extend([b"x", b"b"].map(|datagram| (route, datagram.to_vec())));
+        merging.stop_and_drain(&mut transport, &mut inbox, |_, datagram| datagram != b"x");
+        assert!(!transport.expects_bursts);
+        assert!(std::iter::from_fn(|| inbox.pop().map(|(_, datagram)| datagram[0])).eq(*b"ab"));
+    }
+
+    #[test]
+    fn a_flood_cannot_keep_the_draining_going() {
+        let (mut merging, mut transport) = on_trial();
+        transport.arrived.resize(MOST_DRAINING_READS + 1, (Route { remote: CLIENT, local: None }, vec![0]));
+        merging.stop_and_drain(&mut transport, &mut Inbox::default(), |_, _| false);
+        assert_eq!(transport.arrived.len(), 1);
+    }
+}

@@ -7,6 +7,8 @@ mod merging;
 mod sending;
 mod service;
 mod system;
+#[cfg(test)]
+mod testing;
 mod waker;
 
 use std::io;

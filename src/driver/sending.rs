@@ -83,3 +83,87 @@ impl Outgoing {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::driver::testing::TestTransport;
+    use crate::protocol::Delivery;
+    use crate::protocol::testing::{Pair, TestHost};
+    use crate::wire::Header;
+
+    /// Has the host send `count` packets to `slot`, each of which needs a datagram.
+    fn queue(host: &mut TestHost, slot: usize, count: usize, delivery: Delivery) {
+        (0..count).for_each(|_| _ = host.send(slot, 0, (Vec::new(), 1000, delivery)).unwrap());
+    }
+
+    /// A host with two peers, and a transport that has had no room for the one datagram in the outbox.
+    fn stalled() -> (TestHost, Outgoing, TestTransport) {
+        let (mut pair, mut outgoing, mut transport) =
+            (Pair::connected(), Outgoing::default(), TestTransport::default());
+        pair.connect();
+        queue(&mut pair.client, 0, 1, Delivery::Reliable);
+        outgoing.flush(&mut pair.client, &mut transport, false).unwrap();
+        (pair.client, outgoing, transport)
+    }
+
+    #[test]
+    fn while_the_transport_is_full_reliable_packets_wait_and_unreliable_ones_are_dropped() {
+        let (mut host, mut outgoing, mut transport) = stalled();
+        queue(&mut host, 0, 5, Delivery::Unreliable);
+        queue(&mut host, 0, 2, Delivery::Reliable);
+        outgoing.flush(&mut host, &mut transport, false).unwrap();
+        assert_eq!(outgoing.retry_time(host.now()), Some(host.now().plus_micros(RETRY)));
+        transport.room = 100;
+        outgoing.flush(&mut host, &mut transport, false).unwrap();
+        assert_eq!((transport.sent.len(), outgoing.retry_time(host.now())), (3, None));
+    }
+
+    #[test]
+    fn for_a_while_after_a_stall_peers_send_one_datagram_each_in_turn() {
+        for (wait, peers) in [(SHORTAGE - 1, [0, 1, 0, 1]), (SHORTAGE, [0, 0, 1, 1])] {
+            let (mut host, mut outgoing, mut transport) = stalled();
+            (0..2).for_each(|slot| queue(&mut host, slot, 2, Delivery::Unreliable));
+            let later = host.now().plus_micros(wait);
+            host.set_time(later);
+            transport.room = 100;
+            outgoing.flush(&mut host, &mut transport, false).unwrap();
+            assert!(
+                transport.sent[1..].iter().map(|datagram| Header::parse(datagram).unwrap().peer).eq(peers)
+            );
+        }
+    }
+
+    #[test]
+    fn a_batch_that_finds_no_room_for_too_long_is_dropped() {
+        let (host, mut outgoing, mut transport) = stalled();
+        for (wait, is_dropped) in [(LONGEST_STALL, false), (LONGEST_STALL + 1, true)] {
+            assert_eq!(
+                outgoing.send_batch(&mut transport, host.now().plus_micros(wait)).unwrap(),
+                is_dropped
+            );
+        }
+    }
+
+    #[test]
+    fn a_broken_transport_gives_its_error_and_loses_the_batch() {
+        let (mut host, mut outgoing, mut transport) = stalled();
+        transport.is_broken = true;
+        assert_eq!(
+            outgoing.flush(&mut host, &mut transport, false).unwrap_err().kind(),
+            io::ErrorKind::BrokenPipe
+        );
+        assert!(outgoing.outbox.is_empty());
+    }
+
+    #[test]
+    fn a_flush_sends_any_number_of_batches_and_says_whether_they_were_large() {
+        for (count, was_large) in [(1, false), (200, true)] {
+            let (mut host, mut transport) =
+                (Pair::connected().client, TestTransport { room: 1000, ..Default::default() });
+            queue(&mut host, 0, count, Delivery::Unreliable);
+            assert_eq!(Outgoing::default().flush(&mut host, &mut transport, false).unwrap(), was_large);
+            assert_eq!(transport.sent.len(), count);
+        }
+    }
+}

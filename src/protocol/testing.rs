@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use super::connection::{Context, Released};
 use super::{
     Connection, Delivery, DisconnectReason, Endpoint, Event, HostSettings, Incoming, Interface, MILLISECOND,
-    Micros, Outgoing, SECOND, Slot, TransmitOptions,
+    Micros, Outgoing, SECOND, Slot, TransmitOptions, TransportTraits,
 };
 use crate::Time;
 use crate::codec::{RangeCoder, crc32};
@@ -22,11 +22,15 @@ pub const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 
 pub const START: Time = Time::from_micros(100 * SECOND);
 /// The wire's delay in each direction, unless a test changes it.
 pub const DELAY: Micros = 10 * MILLISECOND;
+/// Both hosts' MTU, unless a test changes it. No path is probed for this size, so only the test's own traffic is
+/// on the wire.
+pub const MTU: u32 = 1200;
 /// The slots of each host.
 pub const SLOTS: usize = 4;
 /// The channels of each connection.
 pub const CHANNELS: u8 = 4;
 
+const TRANSPORT: TransportTraits = TransportTraits { segments: false, longest_datagram: MAX_DATAGRAM as u32 };
 /// The least that the clock moves in a step, so that a deadline in the past cannot stop it.
 const TICK: Micros = 100;
 /// Longer than any default timeout.
@@ -45,7 +49,7 @@ pub struct TestInterface {
 
 impl TestInterface {
     pub fn new() -> Self {
-        Self { settings: HostSettings::DEFAULT, compressor: None }
+        Self { settings: HostSettings { mtu: MTU, ..HostSettings::DEFAULT }, compressor: None }
     }
 }
 
@@ -128,6 +132,11 @@ pub fn control(sequence: u16, body: Body<'_>) -> Command<'_> {
     Command { channel: CONTROL_CHANNEL, sequence: Sequence(sequence), wants_ack: true, body }
 }
 
+/// A whole reliable packet.
+pub fn reliable(channel: u8, sequence: u16, payload: &[u8]) -> Command<'_> {
+    Command { channel, ..control(sequence, Body::Reliable(payload)) }
+}
+
 /// An endpoint, and what its program has seen. Methods that take no slot are about the peer in slot 0.
 pub struct TestHost {
     pub endpoint: Endpoint<TestInterface>,
@@ -160,7 +169,7 @@ impl DerefMut for TestHost {
 impl TestHost {
     pub fn new(address: SocketAddr, slots: usize) -> Self {
         Self {
-            endpoint: Endpoint::new(TestInterface::new(), slots, START),
+            endpoint: Endpoint::new(TestInterface::new(), slots, TRANSPORT, 0, START),
             address,
             collects_events: true,
             connects: Vec::new(),
@@ -204,9 +213,13 @@ impl TestHost {
 
     /// Takes `commands` as if the peer's remote had sent them, in one datagram without a checksum.
     pub fn inject(&mut self, commands: &[Command<'_>]) {
-        let (session, stamp) = (self.peer().framing.sessions.incoming, Some(Stamp::at(self.now())));
-        let datagram = datagram(Header { peer: 0, session, compressed: false, stamp }, commands);
-        self.receive(self.peer().path.route.remote, &datagram);
+        self.receive(self.peer().path.route.remote, &datagram(self.incoming_header(), commands));
+    }
+
+    /// The header that the peer's remote would write now.
+    pub fn incoming_header(&self) -> Header {
+        let (peer, session) = (self.peer().local_id, self.peer().framing.sessions.incoming);
+        Header { peer, session, compressed: false, stamp: Some(Stamp::at(self.now())) }
     }
 
     /// All that the endpoint may send now.

@@ -91,7 +91,7 @@ impl<I: Interface> Connection<I> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::testing::{CLIENT, DELAY, Pair, SERVER, control, pattern};
+    use crate::protocol::testing::{CLIENT, DELAY, Pair, SERVER, control, pattern, reliable};
     use crate::protocol::{Delivery, PeerState};
     use crate::wire::Kind;
 
@@ -134,7 +134,7 @@ mod tests {
     #[test]
     fn packets_that_came_before_a_disconnect_are_collected_first() {
         let mut pair = Pair::connected();
-        let packet = Command { channel: 0, ..control(1, Body::Reliable(b"last words")) };
+        let packet = reliable(0, 1, b"last words");
         pair.server.inject(&[packet, control(9, Body::Disconnect { data: 7 })]);
         assert_eq!((pair.server.state(0), pair.server.peer().channels > 0), (PeerState::Connected, true));
         pair.step();

@@ -168,17 +168,17 @@ impl<'a> Arrival<'a> {
 mod tests {
     use super::*;
     use crate::codec::RangeCoder;
-    use crate::protocol::testing::{SERVER, START, TestInterface, pattern};
+    use crate::protocol::testing::{SERVER, TestHost, TestInterface, pattern};
 
     const ROUTE: Route = Route { remote: SERVER, local: None };
     const FRAMING: Framing =
         Framing { remote_id: 5, connect_id: 77, sessions: Sessions { incoming: 1, outgoing: 2 } };
 
     fn context(checksummed: bool, compresses: bool) -> Context<TestInterface> {
-        let mut interface = TestInterface::new();
-        interface.settings.checksummed = checksummed;
-        interface.compressor = compresses.then(RangeCoder::new);
-        Context::new(interface, START)
+        let mut context = TestHost::new(SERVER, 1).endpoint.context;
+        context.interface.settings.checksummed = checksummed;
+        context.interface.compressor = compresses.then(RangeCoder::new);
+        context
     }
 
     fn seal(

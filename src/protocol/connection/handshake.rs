@@ -190,7 +190,7 @@ mod tests {
 
     #[test]
     fn both_ends_take_the_lower_mtu_and_channel_count() {
-        for (client_mtu, server_mtu) in [(1000, 1200), (1200, 1000)] {
+        for (client_mtu, server_mtu) in [(1000, 1100), (1100, 1000)] {
             let mut pair = Pair::new();
             (pair.client.settings().mtu, pair.server.settings().mtu) = (client_mtu, server_mtu);
             pair.server.settings().channel_limit = 2;

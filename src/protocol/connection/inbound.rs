@@ -207,3 +207,57 @@ impl<I: Interface> Connection<I> {
         self.sender.on_acks_processed(summary, &mut self.path, context.now, context.service_gap);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::PeerState;
+    use crate::protocol::testing::{
+        CHANNELS, CLIENT, OUT_OF_MEMORY, Pair, SERVER, control, datagram, reliable,
+    };
+    use crate::wire::Header;
+
+    /// The numbers that the server acknowledges, when it gets `commands` in one datagram.
+    fn acknowledged(pair: &mut Pair, commands: &[Command<'_>]) -> Vec<u16> {
+        pair.server.inject(commands);
+        pair.server.flush().iter().flat_map(|sent| sent.commands()).map(|ack| ack.sequence.0).collect()
+    }
+
+    #[test]
+    fn a_datagram_from_another_address_or_session_is_ignored() {
+        let mut pair = Pair::connected();
+        let right = pair.server.incoming_header();
+        let wrong = Header { session: right.session ^ 1, ..right };
+        for (from, header, packets) in [(SERVER, right, 0), (CLIENT, wrong, 0), (CLIENT, right, 1)] {
+            pair.server.receive(from, &datagram(header, &[reliable(0, 1, b"")]));
+            assert_eq!(pair.server.peer().receiver.waiting.ready(), packets);
+        }
+    }
+
+    #[test]
+    fn an_invalid_command_ends_its_datagram() {
+        let commands = [reliable(0, 1, b""), reliable(CHANNELS, 1, b""), reliable(0, 2, b"")];
+        assert_eq!(acknowledged(&mut Pair::connected(), &commands), [1]);
+    }
+
+    #[test]
+    fn a_command_without_room_or_memory_is_skipped() {
+        let (mut pair, ping) = (Pair::connected(), control(9, Body::Ping));
+        assert_eq!(acknowledged(&mut pair, &[reliable(0, 30_000, b""), ping]), [9]);
+        OUT_OF_MEMORY.set(true);
+        assert_eq!(acknowledged(&mut pair, &[reliable(0, 1, b""), ping]), [9]);
+        OUT_OF_MEMORY.set(false);
+        assert_eq!(pair.server.context.failed_allocations, 1);
+    }
+
+    #[test]
+    fn a_closing_connection_finds_its_acknowledgement_behind_a_ping() {
+        let mut pair = Pair::connected();
+        pair.server.with_peer(|peer, context| peer.disconnect(0, context));
+        let sent = pair.server.flush().remove(0);
+        let (sequence, stamp) = (sent.commands().next().unwrap().sequence, sent.header().stamp.unwrap());
+        pair.server
+            .inject(&[control(9, Body::Ping), Command::acknowledgement(CONTROL_CHANNEL, sequence, stamp)]);
+        assert_eq!(pair.server.state(0), PeerState::Zombie);
+    }
+}

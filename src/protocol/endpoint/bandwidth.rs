@@ -131,3 +131,80 @@ fn incoming_share(limit: u32, demands: impl Iterator<Item = Demand> + Clone) -> 
     let bits = (0..u32::BITS - limit.leading_zeros()).rev();
     bits.fold(0, |share, bit| if fits(share | 1 << bit) { share | 1 << bit } else { share }).min(limit)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Delivery;
+    use crate::protocol::testing::{Pair, SERVER, START};
+    use crate::wire::Kind;
+
+    /// The common throttle for peers that each want some bytes, and have some limit of their own.
+    fn throttle(limit: u32, peers: &[(u64, u32)]) -> u32 {
+        let demand = |&(bytes, incoming)| Demand { bytes, limits: Bandwidth { incoming, outgoing: 0 } };
+        common_throttle(limit, SECOND, peers.iter().map(demand))
+    }
+
+    fn share(limit: u32, peers: &[u32]) -> u32 {
+        let demand = |&outgoing| Demand { bytes: 0, limits: Bandwidth { incoming: 0, outgoing } };
+        incoming_share(limit, peers.iter().map(demand))
+    }
+
+    #[test]
+    fn the_throttle_shrinks_all_demands_alike_to_fit_the_limit() {
+        assert_eq!(throttle(0, &[(1 << 40, 0)]), 32);
+        assert_eq!(throttle(4000, &[(1000, 0), (3000, 0)]), 32);
+        assert_eq!(throttle(1000, &[(1000, 0), (3000, 0)]), 8);
+        assert_eq!(throttle(1, &[(1000, 0)]), 0);
+    }
+
+    #[test]
+    fn a_peer_with_a_low_limit_of_its_own_leaves_more_for_the_others() {
+        assert_eq!(throttle(2100, &[(4000, 100), (4000, 0)]), 16);
+    }
+
+    #[test]
+    fn a_long_interval_supplies_more() {
+        assert_eq!(supply(1000, 5 * SECOND / 2), 2500);
+    }
+
+    #[test]
+    fn the_incoming_limit_is_shared_max_min_fairly() {
+        assert_eq!(share(900, &[5000, 5000, 5000]), 300);
+        assert_eq!(share(900, &[100, 5000, 5000]), 400);
+        assert_eq!(share(900, &[100, 100]), 900);
+        assert_eq!(share(u32::MAX, &[u32::MAX, u32::MAX]), u32::MAX / 2);
+    }
+
+    #[test]
+    fn a_peers_own_limit_caps_its_throttle_for_as_long_as_the_demand_lasts() {
+        for (incoming, ceiling) in [(26_000, 8), (100, 1)] {
+            let mut pair = Pair::new();
+            pair.client.settings().bandwidth.incoming = incoming;
+            pair.connect();
+            (0..100).for_each(|_| pair.server.queue(0, &[0; 1000], Delivery::Unreliable));
+            pair.run_until(|pair| pair.server.bandwidth.start > START);
+            assert_eq!(pair.server.peer().settings().throttle.limit, ceiling);
+            pair.run_for(SECOND);
+            assert_eq!(pair.server.peer().settings().throttle.limit, Throttle::FULL);
+        }
+    }
+
+    #[test]
+    fn peers_are_told_their_share_whenever_one_comes_or_goes() {
+        let mut pair = Pair::new();
+        pair.server.settings().bandwidth.incoming = 90_000;
+        pair.client.settings().bandwidth.outgoing = 1_000_000;
+        let share_soon = |pair: &mut Pair| {
+            pair.run_for(2 * SECOND);
+            pair.client.peer().remote_bandwidth.incoming
+        };
+        pair.connect();
+        assert_eq!(share_soon(&mut pair), 90_000);
+        let second = pair.connect();
+        assert_eq!(share_soon(&mut pair), 45_000);
+        pair.client.update(second, |peer, context| peer.disconnect(0, context));
+        assert_eq!(share_soon(&mut pair), 90_000);
+        assert_eq!(pair.sent(SERVER, Kind::BandwidthLimit).len(), 4);
+    }
+}

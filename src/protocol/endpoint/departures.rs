@@ -112,3 +112,61 @@ impl Departures {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::{CLIENT, DELAY, Pair, SERVER, control, datagram};
+    use crate::wire::{Header, Kind};
+
+    /// Hosts whose client has disconnected, and the header of the datagram in which it did.
+    fn departed() -> (Pair, Header) {
+        let mut pair = Pair::connected();
+        pair.client.with_peer(|peer, context| peer.disconnect(0, context));
+        pair.run_for(2 * DELAY);
+        let header = pair.history[0].header();
+        (pair, header)
+    }
+
+    fn disconnect(header: Header) -> Vec<u8> {
+        datagram(header, &[control(9, Body::Disconnect { data: 0 })])
+    }
+
+    #[test]
+    fn a_lost_acknowledgement_is_sent_again_after_the_slot_is_freed() {
+        let mut pair = Pair::connected();
+        pair.lose_next(1, Kind::Acknowledge);
+        pair.client.with_peer(|peer, context| peer.disconnect(0, context));
+        assert!(pair.run_until(|pair| !pair.client.disconnects.is_empty()) < SECOND);
+        assert_eq!((pair.sent(SERVER, Kind::Acknowledge).len(), pair.server.disconnects.len()), (2, 1));
+    }
+
+    #[test]
+    fn only_the_same_remotes_disconnect_is_answered() {
+        let (mut pair, header) = departed();
+        pair.server.receive(SERVER, &disconnect(header));
+        pair.server.receive(CLIENT, &disconnect(Header { session: header.session ^ 1, ..header }));
+        pair.server.receive(CLIENT, &datagram(header, &[control(9, Body::Ping)]));
+        let unreliable = Command { wants_ack: false, ..control(9, Body::Disconnect { data: 0 }) };
+        pair.server.receive(CLIENT, &datagram(header, &[unreliable]));
+        assert!(pair.server.flush().is_empty());
+    }
+
+    #[test]
+    fn a_departure_is_remembered_for_as_long_as_the_remote_may_repeat_it() {
+        let (mut pair, header) = departed();
+        for (wait, answers) in [(29 * SECOND, 1), (2 * SECOND, 0)] {
+            pair.run_for(wait);
+            pair.server.receive(CLIENT, &disconnect(header));
+            assert_eq!(pair.server.flush().len(), answers);
+        }
+    }
+
+    #[test]
+    fn the_queue_of_answers_is_bounded() {
+        let (mut pair, header) = departed();
+        let repeat = disconnect(header);
+        (0..=MOST_QUEUED).for_each(|_| pair.server.receive(CLIENT, &repeat));
+        assert_eq!(pair.server.flush().len(), MOST_QUEUED);
+    }
+}

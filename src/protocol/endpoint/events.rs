@@ -123,3 +123,64 @@ impl<I: Interface> Endpoint<I> {
         Some((connection.disconnect_data, Some(reason)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::{DELAY, Pair, control};
+    use crate::protocol::{Delivery, PeerState};
+    use crate::wire::Body;
+
+    /// A server with uncollected packets: three from peer 0, and then two from peer 1.
+    fn with_packets() -> Pair {
+        let mut pair = Pair::connected();
+        pair.connect();
+        pair.server.collects_events = false;
+        for slot in [0, 0, 0, 1, 1] {
+            pair.client.send(slot, 0, (Vec::new(), 0, Delivery::Reliable)).unwrap();
+        }
+        pair.run_for(DELAY);
+        pair.server.collects_events = true;
+        pair
+    }
+
+    #[test]
+    fn peers_take_turns() {
+        let mut pair = with_packets();
+        pair.server.collect();
+        assert_eq!(Vec::from_iter(pair.server.packets.iter().map(|packet| packet.0)), [0, 1, 0, 1, 0]);
+    }
+
+    #[test]
+    fn packets_that_were_collected_out_of_turn_are_no_events() {
+        let mut pair = with_packets();
+        for slot in [0, 1] {
+            assert!(pair.server.has_events());
+            while pair.server.take_packet(slot).is_some() {}
+        }
+        assert!(!pair.server.has_events());
+    }
+
+    #[test]
+    fn a_connection_that_came_and_went_unseen_gives_its_events_in_order() {
+        let mut pair = Pair::new();
+        pair.server.collects_events = false;
+        pair.call();
+        pair.run_for(3 * DELAY);
+        assert_eq!(pair.server.state(0), PeerState::ConnectionPending);
+        pair.client.queue(1, b"hello", Delivery::Reliable);
+        pair.run_for(DELAY);
+        pair.server.inject(&[control(9, Body::Disconnect { data: 7 })]);
+        assert!(matches!(pair.server.next_event(), Some(Event::Connect { slot: 0, .. })));
+        assert!(matches!(pair.server.next_event(), Some(Event::Receive { slot: 0, channel: 1, .. })));
+        assert!(matches!(pair.server.next_event(), Some(Event::Disconnect { slot: 0, data: 7, .. })));
+    }
+
+    #[test]
+    fn a_peer_that_was_reset_has_no_more_events() {
+        let mut pair = with_packets();
+        pair.server.reset(0);
+        pair.server.collect();
+        assert_eq!((pair.server.packets.len(), pair.server.disconnects.len()), (2, 0));
+    }
+}

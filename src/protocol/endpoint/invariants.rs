@@ -50,3 +50,52 @@ impl<I: Interface> Endpoint<I> {
         assert_eq!(self.context.released.reserved(), packets, "a packet was dropped without being released");
     }
 }
+
+/// Each test changes a connection behind the endpoint's back.
+#[cfg(all(test, debug_assertions))]
+mod tests {
+    use crate::Time;
+    use crate::protocol::connection::Context;
+    use crate::protocol::testing::{CLIENT, Packet, Pair, TestInterface};
+    use crate::protocol::{Connection, Delivery, DisconnectReason, Incoming};
+
+    fn check_after(change: impl FnOnce(&mut Connection<TestInterface>, &mut Context<TestInterface>)) {
+        let mut endpoint = Pair::connected().client.endpoint;
+        change(endpoint.slots.get_mut(0).unwrap(), &mut endpoint.context);
+        endpoint.check_invariants();
+    }
+
+    #[test]
+    #[should_panic = "is not in the directory"]
+    fn a_new_address_is_noticed() {
+        check_after(|peer, _| peer.path.route.remote = CLIENT);
+    }
+
+    #[test]
+    #[should_panic = "event would be missed"]
+    fn a_missed_event_is_noticed() {
+        check_after(|peer, context| peer.close(DisconnectReason::Local, 0, context));
+    }
+
+    #[test]
+    #[should_panic = "would not send"]
+    fn missed_output_is_noticed() {
+        check_after(|peer, context| _ = peer.send(0, (Vec::new(), 0, Delivery::Unreliable), context));
+    }
+
+    #[test]
+    #[should_panic = "would sleep past"]
+    fn a_missed_deadline_is_noticed() {
+        check_after(|peer, _| peer.sender.recovery.last_acknowledgement = Time::ZERO);
+    }
+
+    #[test]
+    #[should_panic = "the memory budget has lost count"]
+    fn uncounted_memory_is_noticed() {
+        let mut pair = Pair::connected();
+        pair.client.events.push(0);
+        let waiting = &mut pair.client.slots.get_mut(0).unwrap().receiver.waiting;
+        waiting.deliver(Packet::blank(1, Delivery::Reliable).unwrap(), 0);
+        pair.client.check_invariants();
+    }
+}

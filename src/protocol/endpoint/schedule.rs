@@ -118,3 +118,63 @@ impl Schedule {
         self.sending.contains(slot) || self.deferred.contains(slot)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::{Pair, START};
+
+    fn with_senders(slots: &[Slot]) -> Schedule {
+        let mut schedule = Schedule::new(10);
+        slots.iter().for_each(|&slot| schedule.note_output(slot));
+        schedule
+    }
+
+    #[test]
+    fn senders_take_turns() {
+        let mut schedule = with_senders(&[7, 2, 3]);
+        assert_eq!([(); 4].map(|()| schedule.next_sender().unwrap()), [2, 3, 7, 2]);
+    }
+
+    #[test]
+    fn once_everyone_is_served_the_turns_start_from_the_lowest_slot() {
+        let mut schedule = with_senders(&[2]);
+        assert_eq!(schedule.next_sender(), Some(2));
+        schedule.end_output(2);
+        [1, 3].into_iter().for_each(|slot| schedule.note_output(slot));
+        assert_eq!(schedule.next_sender(), Some(1));
+    }
+
+    #[test]
+    fn a_deferred_sender_waits_for_the_next_flush_and_keeps_its_place() {
+        let mut schedule = with_senders(&[1, 2]);
+        assert_eq!(schedule.next_sender(), Some(1));
+        schedule.defer(2);
+        schedule.end_output(1);
+        assert!(!schedule.has_senders() && schedule.is_sender(2) && !schedule.is_sender(1));
+        schedule.end_flush();
+        schedule.note_output(1);
+        assert_eq!(schedule.next_sender(), Some(2));
+    }
+
+    #[test]
+    fn an_expired_timer_stays_due_until_its_timeouts_are_handled() {
+        let (mut schedule, pair) = (Schedule::new(10), Pair::connected());
+        schedule.reschedule(3, pair.client.peer(), pair.now);
+        let deadline = pair.client.peer().deadline(pair.now);
+        assert_eq!((schedule.deadline(), schedule.expire_timer(START)), (deadline, None));
+        assert_eq!(schedule.expire_timer(deadline), Some(3));
+        schedule.reschedule(3, pair.client.peer(), deadline);
+        assert_eq!((schedule.deadline(), schedule.expire_timer(deadline)), (Time::ZERO, None));
+        assert_eq!(schedule.take_expired(), Some(3));
+        assert_eq!(schedule.deadline(), Time::NEVER);
+    }
+
+    #[test]
+    fn a_removed_peer_has_nothing_to_do() {
+        let (mut schedule, pair) = (with_senders(&[3]), Pair::connected());
+        schedule.reschedule(3, pair.client.peer(), pair.now);
+        schedule.remove(3);
+        assert_eq!((schedule.deadline(), schedule.next_sender()), (Time::NEVER, None));
+    }
+}

@@ -93,3 +93,41 @@ impl<I: Interface> Slots<I> {
         Some(connection)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::ConnectError;
+    use crate::protocol::testing::{DELAY, Pair, SERVER, SLOTS};
+
+    #[test]
+    fn a_call_takes_the_lowest_free_slot() {
+        let mut pair = Pair::new();
+        assert!((0..SLOTS).all(|slot| pair.call() == slot));
+        assert_eq!(pair.client.connect(SERVER, 1, 0, 1), Err(ConnectError::NoFreeSlot));
+        [2, 1].into_iter().for_each(|slot| pair.client.reset(slot));
+        let slots = &pair.client.slots;
+        assert_eq!((slots.count(), slots.first_used_from(1)), (SLOTS, Some(3)));
+        assert!(slots.iter().map(|(slot, _)| slot).eq([0, 3]));
+        assert!(slots.get(1).is_none() && slots.get(SLOTS).is_none());
+        assert_eq!(pair.call(), 1);
+    }
+
+    #[test]
+    fn a_slot_tells_its_connections_apart_and_remembers_how_the_last_one_ended() {
+        let mut pair = Pair::connected();
+        let (generation, sessions) = (pair.server.slots.generation(0), pair.server.slots.sessions(0));
+        pair.client.with_peer(|peer, context| peer.disconnect(0, context));
+        pair.run_for(2 * DELAY);
+        assert_eq!(pair.server.slots.disconnect_reason(0), Some(DisconnectReason::Remote));
+        assert_eq!(pair.server.slots.sessions(0), sessions);
+
+        pair.connect();
+        let slots = &pair.server.slots;
+        assert_eq!((slots.generation(0), slots.disconnect_reason(0)), (generation + 1, None));
+        assert_ne!(slots.sessions(0).incoming, sessions.incoming);
+        assert_ne!(slots.sessions(0).outgoing, sessions.outgoing);
+        pair.server.reset(0);
+        assert_eq!(pair.server.slots.disconnect_reason(0), Some(DisconnectReason::Local));
+    }
+}
