@@ -42,7 +42,9 @@ impl<I: Interface> Endpoint<I> {
                 "peer {slot} would not send"
             );
             let deadline = connection.deadline(self.now());
-            assert!(self.schedule.wakes_by(slot, deadline), "peer {slot} would sleep past {deadline:?}");
+            // Queueing a packet leaves the timer alone: the next flush sets it.
+            let wakes = self.schedule.is_sender(slot) || self.schedule.wakes_by(slot, deadline);
+            assert!(wakes, "peer {slot} would sleep past {deadline:?}");
         }
         assert_eq!(self.counts, counts);
         assert_eq!(self.directory.len(), listed, "the directory lists a connection that is gone");
