@@ -214,6 +214,26 @@ impl Uploads {
 }
 
 #[test]
+fn uploads_past_the_bound_take_turns_and_all_finish() {
+    const SENDERS: usize = 48;
+    /// What a sender's own queues and the datagrams under way add to the measure.
+    const SENDERS_OWN: usize = 96 * KIB;
+    let mut stage = small_stage();
+    let mut uploads = Uploads::connect(&mut stage, SENDERS);
+    for (host, _) in &uploads.senders {
+        let link = stage.network.add_link("rtt=20,rate=20mbit".parse().unwrap());
+        stage.network.route(Some(host.local_address().unwrap().port()), None, link);
+    }
+    let (content, meter) = (Bytes::from(vec![3; LARGEST]), Meter::start());
+    uploads.start(&content);
+    uploads.start(&content);
+    uploads.run_until(&mut stage, |uploads| uploads.finished == 2 * SENDERS);
+    assert_eq!(uploads.dropped, []);
+    let limit = pool_and_shares(LARGEST) + 5 * LARGEST + SENDERS * SENDERS_OWN;
+    assert!(meter.read().peak <= limit, "{:?}", meter.read());
+}
+
+#[test]
 fn a_peer_that_keeps_the_turn_while_another_waits_is_disconnected() {
     let (mut stage, hoarders) = stage_full_of_hoarders();
     let mut uploads = Uploads::connect(&mut stage, 1);

@@ -56,6 +56,28 @@ SCENARIO(a_childs_destroy_leaves_the_sockets_datagrams_and_options, LOOPBACK | L
     check_series(&server, 1, WAITING);
 }
 
+static bool forbid(const Datagram *datagram) {
+    FAIL("the child sent %u bytes", (unsigned)datagram->length);
+}
+
+static void forbid_sending(void) {
+    watch_wire(forbid);
+}
+
+/* The parent's own destroy would send what the flush had to hold back. */
+SCENARIO(a_childs_destroy_sends_nothing, SIMULATED | ONE_LIBRARY | LEAKS) {
+    connect_pair_over(40);
+    send_series(&server, 0, RELIABLE, 100, 5);
+    run_for(19);
+    rig_fail_sends(client.address.port, RIG_ANY_PORT, EAGAIN, UINT32_MAX);
+    send_series(&client, 0, RELIABLE, 1000, 40);
+    run_for(5);
+    client.enet->host_flush(client.host);
+    rig_fail_sends(client.address.port, RIG_ANY_PORT, EAGAIN, 0);
+    destroy_in_a_child(&client, forbid_sending);
+    WAIT_FOR(server.received == 40);
+}
+
 static sem_t has_entered, may_leave;
 
 static uint32_t ENET_CALLBACK linger(const ENetBuffer *buffers, size_t count) {

@@ -67,6 +67,14 @@ SCENARIO(bursts_arrive_where_segmented_sends_vanish, SIMULATED | HEAVY) {
     check_fault_from_the_start(rig_lose_segmented);
 }
 
+SCENARIO(bursts_arrive_where_merged_reads_vanish, SIMULATED | HEAVY) {
+    check_fault_from_the_start(rig_lose_merged);
+}
+
+SCENARIO(bursts_arrive_once_segmented_sends_begin_to_vanish, SIMULATED | HEAVY) {
+    check_fault_that_begins_later(rig_lose_segmented);
+}
+
 SCENARIO(bursts_arrive_once_merged_reads_begin_to_vanish, SIMULATED | HEAVY) {
     check_fault_that_begins_later(rig_lose_merged);
 }

@@ -15,6 +15,11 @@ typedef struct Hole {
     uint32_t maximum;
 } Hole;
 
+typedef struct Outcome {
+    uint32_t gave_up;
+    size_t wasted_bytes;
+} Outcome;
+
 static Hole hole;
 static size_t wasted_bytes;
 
@@ -26,6 +31,64 @@ static bool pass_if_short(const Datagram *datagram) {
     }
     wasted_bytes += is_wasted ? datagram->length : 0;
     return passes;
+}
+
+static Outcome send_into_hole(const Library *enet) {
+    client.enet = enet;
+    connect_pair_over(hole.round_trip);
+    server.enet->peer_timeout(server.peer, 0, NEVER_MS, NEVER_MS);
+    enet->peer_timeout(client.peer, 0, 0, hole.maximum);
+    if (hole.longest_datagram == 0) {
+        server.host->maximumPacketSize = hole.length - 1;
+    }
+    wasted_bytes = 0;
+    watch_wire(pass_if_short);
+    uint32_t began = now();
+    send_message(&client, STUCK_CHANNEL, RELIABLE, hole.length, 0);
+    for (service(&client); client.disconnects == 0; service(&client)) {
+        CHECK_RANGE(now() - began, 0, enet->is_ours ? hole.maximum + FRAME_MS : 4 * hole.maximum);
+        if (hole.chatter_gap > 0 && (now() - began) % hole.chatter_gap == FRAME_MS) {
+            send_message(&client, 0, RELIABLE, 20, 0);
+        }
+        pass_time(FRAME_MS);
+        service(&server);
+    }
+    Outcome outcome = {now() - began, wasted_bytes};
+    CHECK_EQUAL(received_on(&server, STUCK_CHANNEL), 0);
+    close_all();
+    return outcome;
+}
+
+static void check_holes(const Hole *holes, size_t count) {
+    /* What a sender may spend beyond twice stock's bytes, to notice soon if the hole closes. */
+    enum { PROBE_BYTES_PER_MS = 10 };
+    const Library *enet = client.enet;
+    for (size_t i = 0; i < count; i++) {
+        during("hole %u", (unsigned)i);
+        hole = holes[i];
+        Outcome stocks = send_into_hole(stock);
+        Outcome outcome = send_into_hole(enet);
+        CHECK_RANGE(outcome.gave_up, ENET_MIN(stocks.gave_up, hole.maximum), NEVER_MS);
+        CHECK_RANGE(outcome.wasted_bytes, 1, 2 * stocks.wasted_bytes + PROBE_BYTES_PER_MS * outcome.gave_up);
+    }
+}
+
+/* No MTU is small enough for these paths. */
+SCENARIO(a_packet_that_the_path_drops_by_size_ends_the_connection, SIMULATED | HEAVY) {
+    const Hole holes[] = {
+        {2, 900, 500, 30, 30000},      {40, 5000, 500, 100, 30000}, {40, 700, 500, 0, 30000},
+        {150, 20000, 500, 20, 30000},  {600, 2500, 500, 50, 30000}, {70, 1100, 500, 50, 4000},
+        {25, 400000, 500, 200, 30000},
+    };
+    check_holes(holes, COUNT(holes));
+}
+
+SCENARIO(a_packet_that_the_receiver_refuses_ends_the_connection, SIMULATED | HEAVY) {
+    const Hole holes[] = {
+        {4, 300, 0, 30, 30000},    {60, 9000, 0, 100, 30000},  {60, 1000, 0, 0, 30000},
+        {300, 4000, 0, 50, 12000}, {30, 300000, 0, 50, 30000},
+    };
+    check_holes(holes, COUNT(holes));
 }
 
 SCENARIO(a_packet_arrives_when_its_hole_closes_in_time, SIMULATED) {
