@@ -349,7 +349,7 @@ fn interleave(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
 
 impl<T: Transport> Drop for Host<T> {
     fn drop(&mut self) {
-        while self.driver.shut_down_next_peer() {}
+        while self.driver.shut_down_next_peer(true) {}
         self.driver.endpoint.context.released.clear();
         super::recycler::clear();
     }

@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::slice;
 
 use super::abi::{ENetBuffer, ENetCompressor, ENetHost};
+use super::handle::Handle;
 use super::host::enet_host_compress;
 use super::memory;
 use crate::codec::{RangeCoder, crc32};
@@ -131,6 +132,10 @@ pub unsafe extern "C" fn enet_range_coder_decompress(
 /// `host` is valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_host_compress_with_range_coder(host: *mut ENetHost) -> c_int {
+    // SAFETY: the caller's promise. A callback that may not call the host finds its lock taken.
+    if unsafe { Handle::of(host) }.lock().is_none() {
+        return -1;
+    }
     let compressor = ENetCompressor {
         context: enet_range_coder_create(),
         compress: Some(enet_range_coder_compress),

@@ -5,8 +5,8 @@
 //! of them to the same host fails.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::abi::{ENetHost, ENetPeer};
@@ -38,8 +38,8 @@ pub struct Shared {
     /// Our own copy of `host->peers` and `peerCount`, which a program could overwrite.
     pub peers: *mut ENetPeer,
     peer_count: usize,
-    /// The process that made the host.
-    pub process: u32,
+    /// The process that made the host or, since a daemon forks after that, last had a connect event on it.
+    process: AtomicU32,
 }
 
 /// What the lock guards.
@@ -57,13 +57,23 @@ impl Shared {
             waiter: driver.transport.socket().waiter(),
             peers,
             peer_count: driver.endpoint.slots.count(),
-            process: std::process::id(),
+            process: std::process::id().into(),
             state: Mutex::new(State {
                 driver,
                 interception: Interception::default(),
                 sleepers: Sleepers::default(),
             }),
         }
+    }
+
+    /// Notes that this process is the one that runs the host.
+    pub fn claim(&self) {
+        self.process.store(std::process::id(), Relaxed);
+    }
+
+    /// Whether this process only has a copy of the host from `fork`.
+    pub fn is_inherited(&self) -> bool {
+        self.process.load(Relaxed) != std::process::id()
     }
 
     pub fn is_locked(&self) -> bool {

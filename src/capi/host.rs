@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use super::abi::{ENetAddress, ENetCompressor, ENetHost, ENetPacket, ENetPeer};
-use super::handle::{Handle, HostBlock, Shared};
+use super::handle::{Handle, HostBlock, Locked, Shared};
 use super::memory::{allocate, release};
 use super::mirror::{Mirror, from_enet, to_enet};
 use super::packet::enet_packet_destroy;
@@ -96,7 +96,8 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
     // SAFETY: the caller gives up the host, and each part of it is freed once, after its last use.
     unsafe {
         let handle = Handle::of(host);
-        if handle.shared.is_locked() && handle.shared.process != std::process::id() {
+        let is_inherited = handle.shared.is_inherited();
+        if is_inherited && handle.shared.is_locked() {
             // A thread that `fork` left behind was in the middle of a call, so only the socket can be given back.
             return enet_socket_destroy((*host).socket);
         }
@@ -105,7 +106,7 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
         // One peer at a time, as a packet's callback may send to a later one or make another connection.
         let mut has_more = true;
         while has_more {
-            has_more = state.driver.shut_down_next_peer();
+            has_more = state.driver.shut_down_next_peer(!is_inherited);
             state.sleepers.unpin_all();
             state = state.publish(0);
         }
@@ -148,14 +149,16 @@ pub unsafe extern "C" fn enet_host_connect(
 pub unsafe extern "C" fn enet_host_broadcast(host: *mut ENetHost, channel_id: u8, packet: *mut ENetPacket) {
     // SAFETY: the caller's promise; a packet without references is the library's to destroy.
     unsafe {
-        let Some(mut state) = Handle::of(host).lock() else { return };
-        let mut next = 0;
-        while let Some(slot) = state.driver.endpoint.slots.first_used_from(next) {
-            send(&mut state, slot, channel_id, packet);
-            next = slot + 1;
+        let mut state = Handle::of(host).lock();
+        if let Some(state) = &mut state {
+            let mut next = 0;
+            while let Some(slot) = state.driver.endpoint.slots.first_used_from(next) {
+                send(state, slot, channel_id, packet);
+                next = slot + 1;
+            }
         }
         let is_unused = (*packet).reference_count == 0;
-        state.finish_sends();
+        state.into_iter().for_each(Locked::finish_sends);
         if is_unused {
             enet_packet_destroy(packet);
         }

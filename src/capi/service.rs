@@ -150,7 +150,10 @@ pub(super) unsafe fn report(mut state: Locked<'_>, next: Event<Received>, event:
                     (host.peer(slot), channel, packet.into_raw());
                 return 1;
             }
-            Event::Connect { slot, data } => (ENetEventType::ENET_EVENT_TYPE_CONNECT, slot, data),
+            Event::Connect { slot, data } => {
+                host.shared.claim();
+                (ENetEventType::ENET_EVENT_TYPE_CONNECT, slot, data)
+            }
             Event::Disconnect { slot, data, .. } => (ENetEventType::ENET_EVENT_TYPE_DISCONNECT, slot, data),
         };
         state.publish(0);

@@ -152,14 +152,17 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     }
 
     /// Takes one step towards dropping the host, and says whether there are more. It neither reads the socket nor
-    /// changes it, since after a `fork` the other process goes on using it.
-    pub fn shut_down_next_peer(&mut self) -> bool {
+    /// changes it, since after a `fork` the other process goes on using it. If it `may_send`, it sends what stock
+    /// would have sent by now.
+    pub fn shut_down_next_peer(&mut self, may_send: bool) -> bool {
         self.merging = Merging::new();
         let slot = self.endpoint.slots.first_used_from(0);
-        match slot {
-            Some(slot) => self.reset(slot),
+        match (slot, may_send) {
+            (Some(slot), true) => self.reset(slot),
+            (Some(slot), false) => self.endpoint.reset(slot),
             // There is no one left to tell of an error.
-            None => _ = self.outgoing.send_batch(&mut self.transport, self.endpoint.now()),
+            (None, true) => _ = self.outgoing.send_batch(&mut self.transport, self.endpoint.now()),
+            (None, false) => {}
         }
         slot.is_some()
     }

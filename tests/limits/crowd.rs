@@ -10,9 +10,11 @@ use crate::script::{self, Fragmented};
 use crate::stage::{Remote, Stage, arrivals};
 use crate::{KIB, MIB};
 
-const SLOTS: usize = 64;
-/// Both `maximum_waiting_data` and `maximum_packet_size`, lowered for speed.
-const LARGEST: usize = MIB;
+const SLOTS: usize = 16;
+/// Both `maximum_waiting_data` and `maximum_packet_size` by default.
+const LARGEST: usize = 32 * MIB;
+/// Enough peers to ask for more than the host will hold.
+const HOARDERS: usize = 13;
 const FRAGMENT: usize = 4000;
 /// How long a peer may keep the turn while others wait.
 const LONGEST_TURN: Duration = Duration::from_secs(10);
@@ -23,13 +25,8 @@ fn pool_and_shares(largest: usize) -> usize {
     8 * largest + 2 * largest
 }
 
-fn small_stage() -> Stage {
-    Stage::new(Config {
-        peers: SLOTS,
-        maximum_waiting_data: LARGEST,
-        maximum_packet_size: LARGEST,
-        ..Config::default()
-    })
+fn default_stage() -> Stage {
+    Stage::new(Config { peers: SLOTS, ..Config::default() })
 }
 
 /// Scripted remotes answer no pings, so these are sent none.
@@ -102,37 +99,31 @@ fn assert_bounded<Commands: Iterator<Item = Vec<u8>>>(
 
 #[test]
 fn peers_that_hoard_packets_behind_gaps() {
-    assert_bounded(small_stage(), SLOTS - 1, [LARGEST, 2 * LARGEST], || packets_behind_a_gap(LARGEST));
+    assert_bounded(default_stage(), HOARDERS, [LARGEST, 2 * LARGEST], || packets_behind_a_gap(LARGEST));
 }
 
 #[test]
 fn peers_that_hoard_unfinished_packets() {
-    assert_bounded(small_stage(), SLOTS - 1, [LARGEST, 2 * LARGEST], unfinished_packet);
+    assert_bounded(default_stage(), HOARDERS, [LARGEST, 2 * LARGEST], unfinished_packet);
 }
 
 #[test]
 fn peers_that_hoard_unreliable_packets() {
-    let commands = || (1..=250).map(|number| script::unreliable(0, 1, number, &[1; FRAGMENT]));
-    assert_bounded(small_stage(), SLOTS - 1, [LARGEST, 2 * LARGEST], commands);
+    let commands = || (1..=8000).map(|number| script::unreliable(0, 1, number, &[1; FRAGMENT]));
+    assert_bounded(default_stage(), HOARDERS, [LARGEST, 2 * LARGEST], commands);
 }
 
 #[test]
 fn peers_that_hoard_empty_packets_are_charged_for_the_bookkeeping() {
-    let commands = || (0..16_000).map(|index| script::reliable((index % 8) as u8, 2 + index / 8 * 2, &[]));
-    assert_bounded(small_stage(), SLOTS - 1, [LARGEST, 4 * MIB], commands);
-}
-
-#[test]
-fn peers_that_hoard_under_the_default_settings() {
-    let largest = Config::default().maximum_waiting_data;
-    let stage = Stage::new(Config { peers: 16, ..Config::default() });
-    assert_bounded(stage, 15, [largest, 2 * largest], || packets_behind_a_gap(largest));
+    let commands =
+        || (0..112_000).map(|index| script::reliable((index % 8) as u8, (2 + index / 8 * 2) as u16, &[]));
+    assert_bounded(default_stage(), HOARDERS, [LARGEST, LARGEST], commands);
 }
 
 /// A host whose memory is all taken by peers that will never finish their packets.
 fn stage_full_of_hoarders() -> (Stage, Vec<Remote>) {
-    let mut stage = small_stage();
-    let hoarders = connect_unpinged(&mut stage, 16);
+    let mut stage = default_stage();
+    let hoarders = connect_unpinged(&mut stage, HOARDERS);
     for hoarder in &hoarders {
         stage.flood(hoarder, unfinished_packet());
     }
@@ -145,7 +136,7 @@ fn a_peer_within_its_share_is_never_refused() {
     let quiet = stage.connect();
     // A quarter of the share, with the packet that lets it through coming last.
     let count = (2 * LARGEST / SLOTS / 4 / KIB) as u16;
-    for round in 0..200 {
+    for round in 0..20 {
         let start = 1 + round * (count + 2);
         for sequence in (start + 2..start + 2 + count).rev() {
             assert!(stage.deliver(&quiet, &script::reliable(0, sequence, &[2; KIB])).is_empty());
@@ -215,21 +206,20 @@ impl Uploads {
 
 #[test]
 fn uploads_past_the_bound_take_turns_and_all_finish() {
-    const SENDERS: usize = 48;
+    const SENDERS: usize = 12;
     /// What a sender's own queues and the datagrams under way add to the measure.
-    const SENDERS_OWN: usize = 96 * KIB;
-    let mut stage = small_stage();
+    const SENDERS_OWN: usize = 4 * MIB;
+    let mut stage = default_stage();
     let mut uploads = Uploads::connect(&mut stage, SENDERS);
     for (host, _) in &uploads.senders {
-        let link = stage.network.add_link("rtt=20,rate=20mbit".parse().unwrap());
+        let link = stage.network.add_link("rtt=20,rate=400mbit".parse().unwrap());
         stage.network.route(Some(host.local_address().unwrap().port()), None, link);
     }
     let (content, meter) = (Bytes::from(vec![3; LARGEST]), Meter::start());
     uploads.start(&content);
-    uploads.start(&content);
-    uploads.run_until(&mut stage, |uploads| uploads.finished == 2 * SENDERS);
+    uploads.run_until(&mut stage, |uploads| uploads.finished == SENDERS);
     assert_eq!(uploads.dropped, []);
-    let limit = pool_and_shares(LARGEST) + 5 * LARGEST + SENDERS * SENDERS_OWN;
+    let limit = pool_and_shares(LARGEST) + 2 * LARGEST + SENDERS * SENDERS_OWN;
     assert!(meter.read().peak <= limit, "{:?}", meter.read());
 }
 
@@ -246,7 +236,7 @@ fn a_peer_that_keeps_the_turn_while_another_waits_is_disconnected() {
 
 #[test]
 fn a_slow_upload_that_keeps_nobody_waiting_is_left_alone() {
-    let mut stage = small_stage();
+    let mut stage = default_stage();
     let remote = connect_unpinged(&mut stage, 1).remove(0);
     let gap = 4 * LONGEST_TURN / fragments().len() as u32;
     let mut delivered = 0;

@@ -12,6 +12,7 @@ static size_t unsent(void) {
 
 SCENARIO(outgoing_commands_counts_each_kind_until_it_leaves, SIMULATED | ONE_LIBRARY) {
     connect_pair_over(20);
+    prove_full_mtu();
     WAIT_FOR(enet_list_empty(&client.peer->sentReliableCommands));
     CHECK_EQUAL(unsent(), 0);
     send_message(&client, 2, RELIABLE, 10, 0);

@@ -1,4 +1,4 @@
-/* What programs rely on: uploads that together exceed what a host will hold all finish. */
+/* What programs rely on: lowering the limits for one peer does not make the peers wait for each other. */
 #include "../harness/scenario.h"
 
 static void check_uploads_finish(size_t uploaders, size_t largest, RigConditions link) {
@@ -32,13 +32,12 @@ static void check_uploads_finish(size_t uploaders, size_t largest, RigConditions
     close_all();
 }
 
-/* Each time the uploads come to several times the host's bound. */
 SCENARIO(many_large_uploads_at_once_all_finish, SIMULATED | HEAVY) {
     check_uploads_finish(40, 200 * KIB, (RigConditions){.delay = 10 * RIG_MS, .rate = 10000000});
     check_uploads_finish(24, 500 * KIB, (RigConditions){.delay = 20 * RIG_MS, .rate = 8000000, .loss = 0.01});
 }
 
-/* One upload takes 3 s, so those who wait their turn wait for longer than a sender's timeoutMinimum. */
+/* One upload takes 3 s, so any that had to wait their turn would pass a sender's timeoutMinimum. */
 SCENARIO(many_slow_uploads_at_once_all_finish, SIMULATED | HEAVY) {
     check_uploads_finish(30, 300 * KIB, (RigConditions){.delay = 15 * RIG_MS, .rate = 900000});
 }

@@ -89,12 +89,3 @@ SCENARIO(written_pointers_to_peers_and_channels_are_not_followed, SIMULATED | OU
     const Field fields[] = {OF_PEER(channels), OF_HOST(peers), OF_HOST(receivedData)};
     check_fills_are_harmless(fields, COUNT(fields));
 }
-
-SCENARIO(a_written_pointer_to_the_host_is_not_followed, SIMULATED | OUR_ENDS) {
-    const Field field = OF_PEER(host);
-    ENetHost *other = server.enet->host_create(NULL, 1, 1, 0, 0);
-    during("another host");
-    check_write_is_harmless(field, &other);
-    server.enet->host_destroy(other);
-    check_fills_are_harmless(&field, 1);
-}

@@ -3,7 +3,6 @@
 use super::timeout::{Backoff, Cause};
 use super::{Connection, Context, DisconnectReason, Phase};
 use crate::Time;
-use crate::protocol::path::RttEstimator;
 use crate::protocol::{Interface, MILLISECOND, Micros};
 use crate::wire::Body;
 
@@ -68,18 +67,10 @@ impl<I: Interface> Connection<I> {
             None => None,
         };
         if overdue != self.backoff.as_ref().map(|backoff| (backoff.cause, backoff.since)) {
-            let timeouts = self.stock_resend_timeouts();
+            let timeouts = self.stock_estimate.range(&self.path.rtt);
             self.backoff = overdue.map(|(cause, since)| Box::new(Backoff::new(cause, since, timeouts)));
         }
         self.backoff.as_mut().is_some_and(|backoff| backoff.has_expired(now, polled_at, &self.timeouts))
-    }
-
-    fn stock_resend_timeouts(&self) -> (Micros, Micros) {
-        let (shortest, longest) = self.stock_estimate.range(&self.path.rtt);
-        // A stock caller learns no round trip from the handshake, so it waits longer for a server that starts
-        // to load a level on its connect event.
-        let is_unmeasured = self.is_caller && self.sender.totals.commands_acknowledged == 1;
-        (shortest, if is_unmeasured { longest.max(RttEstimator::INITIAL) } else { longest })
     }
 }
 

@@ -121,7 +121,6 @@ impl<I: Interface> Connection<I> {
             return false;
         }
         self.on_acks_processed(&summary, context);
-        self.stock_estimate.on_call_answered(&self.path.rtt);
 
         let sessions = Sessions { incoming: answer.client_session & 3, outgoing: answer.server_session & 3 };
         self.take_handshake(answer, sessions);

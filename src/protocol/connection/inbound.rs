@@ -202,9 +202,12 @@ impl<I: Interface> Connection<I> {
 
     /// Draws the conclusions from the acknowledgements in one datagram.
     pub(super) fn on_acks_processed(&mut self, summary: &AckSummary, context: &Context<I>) {
-        let lateness = summary.longest_round_trip().saturating_sub(self.path.rtt.smoothed());
-        self.stock_estimate.on_acks(summary.commands(), lateness);
         self.sender.on_acks_processed(summary, &mut self.path, context.now, context.service_gap);
+        // A stock caller measures nothing before its connect event. So it waits long for a server that starts to
+        // load a level on its own.
+        if self.is_announced || !self.is_caller {
+            self.stock_estimate.on_acks(summary.commands(), summary.longest_round_trip(), &self.path.rtt);
+        }
     }
 }
 

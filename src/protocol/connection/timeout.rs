@@ -41,29 +41,34 @@ impl TimeoutSettings {
 /// The range that stock's resend timeout would be in, had it seen our acknowledgements.
 #[derive(Default)]
 pub struct StockEstimate {
-    /// Stock takes a sample from each acknowledgement, and we take one from each datagram. This is what the
-    /// further samples of a late datagram may have added.
+    /// Stock takes a sample from each acknowledgement, and we take one from each datagram, so its round trip
+    /// moves faster than ours. `None` while it would have no sample.
+    round_trip: Option<Micros>,
+    /// What the recent differences between the two may have added to its resend timeout.
     excess: Micros,
 }
 
 impl StockEstimate {
-    /// Notes a datagram that acknowledged `commands`, and came `lateness` later than the estimate said.
-    pub fn on_acks(&mut self, commands: u32, lateness: Micros) {
-        let further = u64::from(commands.saturating_sub(1)).min(SAMPLES_TO_CONVERGE);
-        let added = STOCK_TIMEOUT_GAIN * lateness * further / SAMPLES_TO_CONVERGE;
-        self.excess = added.max(self.excess - self.excess.div_ceil(SAMPLES_TO_CONVERGE));
-    }
-
-    /// A stock caller takes no sample from the handshake, so its variation settles one sample later than ours.
-    pub fn on_call_answered(&mut self, rtt: &RttEstimator) {
-        self.excess = rtt.smoothed();
+    /// Notes a datagram that acknowledged `commands` after `sample`, which `rtt` has taken in.
+    pub fn on_acks(&mut self, commands: u32, sample: Micros, rtt: &RttEstimator) {
+        let Some(before) = self.round_trip else {
+            // A first sample sets the variation to half of itself.
+            (self.round_trip, self.excess) = (Some(sample), (2 * sample).saturating_sub(4 * rtt.variation()));
+            return;
+        };
+        let weight = u64::from(commands).min(SAMPLES_TO_CONVERGE);
+        let after = (before * (SAMPLES_TO_CONVERGE - weight) + sample * weight) / SAMPLES_TO_CONVERGE;
+        let faded = self.excess - self.excess.div_ceil(SAMPLES_TO_CONVERGE);
+        (self.round_trip, self.excess) =
+            (Some(after), faded.max(STOCK_TIMEOUT_GAIN * after.abs_diff(rtt.smoothed())));
     }
 
     /// The shortest and the longest resend timeout.
     pub fn range(&self, rtt: &RttEstimator) -> (Micros, Micros) {
         let variation = rtt.variation() + STOCK_VARIATION_ERROR;
         let longest = rtt.smoothed() + STOCK_RTT_ERROR + 4 * variation + self.excess;
-        (rtt.smoothed().saturating_sub(STOCK_RTT_ERROR).max(MILLISECOND), longest)
+        let shortest = rtt.smoothed().saturating_sub(STOCK_RTT_ERROR).max(MILLISECOND);
+        (shortest, if self.round_trip.is_some() { longest } else { longest.max(RttEstimator::INITIAL) })
     }
 }
 

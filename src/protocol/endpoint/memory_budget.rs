@@ -8,7 +8,8 @@ use super::Slot;
 use crate::Time;
 use crate::protocol::{HostSettings, Micros, SECOND};
 
-/// The budget, in peers that each hold all that they may: 256 MiB by default. Ordinary games never reach it.
+/// The budget, in peers that each hold all that they may. It is 256 MiB, which ordinary games never reach, unless
+/// the program has raised a peer's limits. Lowering them leaves it alone, or honest uploads would have to wait.
 const FULL_PEERS: usize = 8;
 
 /// The shares of all slots together add this fraction of the budget.
@@ -50,8 +51,8 @@ impl MemoryBudget {
     /// Whether a peer that holds `held` bytes may take more.
     #[inline]
     pub fn admits(&self, slot: Slot, held: usize, settings: &HostSettings) -> bool {
-        let budget =
-            settings.maximum_waiting_data.max(settings.maximum_packet_size).saturating_mul(FULL_PEERS);
+        let most = |settings: &HostSettings| settings.maximum_waiting_data.max(settings.maximum_packet_size);
+        let budget = most(settings).max(most(&HostSettings::DEFAULT)).saturating_mul(FULL_PEERS);
         self.used < budget
             || held <= budget / SHARES_DIVISOR / self.slots
             || self.turn.is_some_and(|turn| turn.slot == slot && held >= turn.held)

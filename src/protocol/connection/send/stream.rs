@@ -120,9 +120,9 @@ impl<C: Payload> Stream<C> {
     }
 
     /// Counts a resend towards the oldest command being stuck, if it is of that command.
-    pub fn count_resend(&mut self, sequence: u32, now: Time) {
+    pub fn count_resend(&mut self, sequence: u32, first_sent: Time) {
         if sequence == self.oldest {
-            self.resends.note(sequence, now);
+            self.resends.note(sequence, first_sent);
         }
     }
 
@@ -131,7 +131,7 @@ impl<C: Payload> Stream<C> {
         self.resends.take_unstuck(self.oldest)
     }
 
-    /// When the oldest command was first resent, if it is stuck.
+    /// When the oldest command was first sent, if it is stuck.
     pub fn stuck_since(&self) -> Option<Time> {
         self.resends.stuck_since(self.oldest)
     }

@@ -20,13 +20,13 @@ const RETRY_INTERVAL: Micros = 500 * MILLISECOND;
 pub struct Resends {
     sequence: u32,
     count: u8,
-    first_at: Time,
+    first_sent: Time,
 }
 
 impl Resends {
-    pub fn note(&mut self, oldest: u32, now: Time) {
+    pub fn note(&mut self, oldest: u32, first_sent: Time) {
         if self.sequence != oldest || self.count == 0 {
-            *self = Self { sequence: oldest, count: 0, first_at: now };
+            *self = Self { sequence: oldest, count: 0, first_sent };
         }
         self.count = self.count.saturating_add(1);
     }
@@ -36,14 +36,14 @@ impl Resends {
         self.sequence != oldest && std::mem::take(&mut self.count) >= MOST_RESENDS
     }
 
-    /// When command `oldest` was first resent, if it is stuck.
+    /// When command `oldest` was first sent, if it is stuck.
     pub fn stuck_since(&self, oldest: u32) -> Option<Time> {
-        (self.count >= MOST_RESENDS && self.sequence == oldest).then_some(self.first_at)
+        (self.count >= MOST_RESENDS && self.sequence == oldest).then_some(self.first_sent)
     }
 }
 
 impl<P: Outgoing> Sender<P> {
-    /// Since when the command that has been stuck longest has been resent in vain.
+    /// When the command that has been stuck longest was first sent.
     pub fn stuck_since(&self) -> Option<Time> {
         let streams = &self.queues.streams;
         let channels = streams.channels.iter().filter_map(|channel| channel.stream.stuck_since());
@@ -53,14 +53,18 @@ impl<P: Outgoing> Sender<P> {
 
 impl<P: Outgoing> Queues<P> {
     /// Notes that a command was resent although the remote is not silent.
-    pub(super) fn count_resend(&mut self, id: u8, sequence: u32, now: Time) {
-        if id == CONTROL_CHANNEL {
-            return self.streams.control.count_resend(sequence, now);
+    pub(super) fn count_resend(&mut self, id: u8, sequence: u32, first_sent: Time) {
+        match id {
+            CONTROL_CHANNEL => self.streams.control.count_resend(sequence, first_sent),
+            _ => self.streams.channels[usize::from(id)].stream.count_resend(sequence, first_sent),
         }
-        let stream = &mut self.streams.channels[usize::from(id)].stream;
-        stream.count_resend(sequence, now);
-        if stream.stuck_since().is_some() && self.retry_at == Time::NEVER {
-            self.retry_at = now.plus_micros(RETRY_INTERVAL);
+    }
+
+    /// After a resend on a channel that is stuck, sets the time of the next.
+    pub(super) fn delay_retry(&mut self, id: u8, now: Time) {
+        let channel = self.streams.channels.get(usize::from(id));
+        if channel.is_some_and(|channel| channel.stream.stuck_since().is_some()) {
+            self.retry_at = self.retry_at.min(now.plus_micros(RETRY_INTERVAL));
         }
     }
 

@@ -1,9 +1,10 @@
 //! Writing commands again: those that are lost, and repeats of those that may be.
 
 use super::{Blocked, Builder, Window};
-use crate::protocol::Outgoing;
+use crate::Time;
 use crate::protocol::connection::send::Sender;
 use crate::protocol::connection::send::stream::CommandState;
+use crate::protocol::{MILLISECOND, Micros, Outgoing};
 
 impl<P: Outgoing> Sender<P> {
     #[inline(never)]
@@ -12,7 +13,7 @@ impl<P: Outgoing> Sender<P> {
             let record = self.queues.streams.command(channel, sequence).copied();
             let mut is_refused = false;
             if self.queues.must_wait_for_oldest(channel, sequence)
-                || (self.queues.must_wait_for_retry(channel, sequence) && !self.recovery.must_resend)
+                || self.queues.must_wait_for_retry(channel, sequence)
             {
                 self.queues.set_aside.push((channel, sequence));
             } else if let Some(mut command) = record.filter(|command| command.state == CommandState::Lost) {
@@ -37,8 +38,11 @@ impl<P: Outgoing> Sender<P> {
                 self.totals.commands_resent += 1;
                 builder.commands += 1;
                 if self.recovery.timeouts == 0 {
-                    queues.count_resend(channel, sequence, builder.now);
+                    let age = Micros::from(builder.stamp.since(command.first_stamp)) * MILLISECOND;
+                    let first_sent = Time::from_micros(builder.now.as_micros().saturating_sub(age));
+                    queues.count_resend(channel, sequence, first_sent);
                 }
+                queues.delay_retry(channel, builder.now);
                 is_refused = queues.note_resend(channel, sequence);
             }
             self.queues.lost.pop_front();
