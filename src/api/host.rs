@@ -133,7 +133,7 @@ impl<T: Transport> Host<T> {
         self.driver.transport.wait(now, deadline)?;
         self.driver.on_woken();
         // No Rust program is tuned to stock's habit of neglecting its timers during a wait.
-        self.driver.note_poll();
+        self.driver.note_call();
         Ok(())
     }
 

@@ -83,7 +83,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
             match call.stage {
                 Stage::Start => {
                     self.read_clock();
-                    self.note_poll();
+                    self.note_call();
                     (call.deadline, call.stage) = (self.endpoint.now() + call.timeout, Stage::Send);
                 }
                 Stage::Report if self.endpoint.now() >= call.deadline || self.waker.take() => {
@@ -114,9 +114,10 @@ impl<I: Interface, T: Transport> Driver<I, T> {
         self.watched_at = self.endpoint.now();
     }
 
-    /// Notes that stock would look at its timers now, which lets peers come closer to their timeout.
-    pub fn note_poll(&mut self) {
-        self.endpoint.context.polled_at = self.endpoint.now();
+    /// Notes the start of a service call. Stock looks at its timers then, so peers come closer to their timeout.
+    pub fn note_call(&mut self) {
+        let context = &mut self.endpoint.context;
+        (context.called_at, context.polled_at) = (context.now, context.now);
     }
 
     /// The next datagram for the program to see.
@@ -180,7 +181,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
         if !self.inbox.is_empty() {
             // After the read, so that no round trip comes out shorter than it was.
             self.read_clock();
-            self.note_poll();
+            self.endpoint.context.polled_at = self.endpoint.now();
             let gap = self.endpoint.now().micros_since(self.watched_at);
             self.endpoint.context.service_gap = gap.min(LONGEST_SERVICE_GAP);
         }

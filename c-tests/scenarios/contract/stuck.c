@@ -43,10 +43,12 @@ static Outcome send_into_hole(const Library *enet) {
     }
     wasted_bytes = 0;
     watch_wire(pass_if_short);
+    /* If nothing else gets through, the time runs from the last acknowledgement, which is that of our probe. */
+    uint32_t longest = hole.maximum + FRAME_MS + hole.round_trip;
     uint32_t began = now();
     send_message(&client, STUCK_CHANNEL, RELIABLE, hole.length, 0);
     for (service(&client); client.disconnects == 0; service(&client)) {
-        CHECK_RANGE(now() - began, 0, enet->is_ours ? hole.maximum + FRAME_MS : 4 * hole.maximum);
+        CHECK_RANGE(now() - began, 0, enet->is_ours ? longest : 4 * hole.maximum);
         if (hole.chatter_gap > 0 && (now() - began) % hole.chatter_gap == FRAME_MS) {
             send_message(&client, 0, RELIABLE, 20, 0);
         }

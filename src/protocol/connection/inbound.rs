@@ -7,7 +7,7 @@ use super::send::AckSummary;
 use super::window::window_for;
 use super::{Arrival, Connection, Context, DisconnectReason, Framing, Phase, Successor};
 use crate::datagram::Route;
-use crate::protocol::Interface;
+use crate::protocol::{Interface, MILLISECOND, Micros};
 use crate::wire::{Body, CONTROL_CHANNEL, Command, Commands};
 
 /// What the endpoint needs to know about a datagram that a connection has taken.
@@ -202,11 +202,19 @@ impl<I: Interface> Connection<I> {
 
     /// Draws the conclusions from the acknowledgements in one datagram.
     pub(super) fn on_acks_processed(&mut self, summary: &AckSummary, context: &Context<I>) {
+        // Stock would have resent as often, and would get an acknowledgement for each copy.
+        let copies = summary.commands().saturating_mul(self.sender.recovery.timeouts.saturating_add(1));
         self.sender.on_acks_processed(summary, &mut self.path, context.now, context.service_gap);
         // A stock caller measures nothing before its connect event. So it waits long for a server that starts to
         // load a level on its own.
         if self.is_announced || !self.is_caller {
-            self.stock_estimate.on_acks(summary.commands(), summary.longest_round_trip(), &self.path.rtt);
+            // Stock pings once an interval, and never in the middle of a call.
+            let next_ping =
+                self.stock_estimate.faded_at.plus_micros(Micros::from(self.ping_interval) * MILLISECOND);
+            if summary.has_more_than_pings() || context.called_at >= next_ping {
+                self.stock_estimate.fade(&self.path.rtt, context.now);
+            }
+            self.stock_estimate.on_sample(summary.longest_round_trip(), copies, &self.path.rtt);
         }
     }
 }

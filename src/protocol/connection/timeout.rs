@@ -38,38 +38,54 @@ impl TimeoutSettings {
     }
 }
 
-/// The range that stock's resend timeout would be in, had it seen our acknowledgements.
+/// The range that stock's resend timeout would be in, had it been in our place.
+///
+/// Stock takes a sample from each acknowledgement, where we take one from each datagram, and it pings less
+/// often. So its estimate can rise further than ours, and take longer to settle.
 #[derive(Default)]
 pub struct StockEstimate {
-    /// Stock takes a sample from each acknowledgement, and we take one from each datagram, so its round trip
-    /// moves faster than ours. `None` while it would have no sample.
+    /// `None` while stock would have no sample.
     round_trip: Option<Micros>,
-    /// What the recent differences between the two may have added to its resend timeout.
-    excess: Micros,
+    /// The highest recent resend timeout.
+    peak: Micros,
+    /// When the peak last faded.
+    pub faded_at: Time,
 }
 
 impl StockEstimate {
-    /// Notes a datagram that acknowledged `commands` after `sample`, which `rtt` has taken in.
-    pub fn on_acks(&mut self, commands: u32, sample: Micros, rtt: &RttEstimator) {
-        let Some(before) = self.round_trip else {
+    /// Notes a round trip that `rtt` has taken in, and that stock would have seen `count` times.
+    pub fn on_sample(&mut self, sample: Micros, count: u32, rtt: &RttEstimator) {
+        let weight = u64::from(count).min(SAMPLES_TO_CONVERGE);
+        let before = self.round_trip.unwrap_or_else(|| {
             // A first sample sets the variation to half of itself.
-            (self.round_trip, self.excess) = (Some(sample), (2 * sample).saturating_sub(4 * rtt.variation()));
-            return;
-        };
-        let weight = u64::from(commands).min(SAMPLES_TO_CONVERGE);
+            self.peak = 3 * sample;
+            sample
+        });
         let after = (before * (SAMPLES_TO_CONVERGE - weight) + sample * weight) / SAMPLES_TO_CONVERGE;
-        let faded = self.excess - self.excess.div_ceil(SAMPLES_TO_CONVERGE);
-        (self.round_trip, self.excess) =
-            (Some(after), faded.max(STOCK_TIMEOUT_GAIN * after.abs_diff(rtt.smoothed())));
+        self.round_trip = Some(after);
+        self.peak = self.peak.max(resend_timeout(rtt) + STOCK_TIMEOUT_GAIN * after.abs_diff(rtt.smoothed()));
+    }
+
+    /// Lets the peak fall by as much as one ordinary sample is sure to lower stock's resend timeout.
+    pub fn fade(&mut self, rtt: &RttEstimator, now: Time) {
+        self.peak -= self.peak.saturating_sub(rtt.smoothed()).div_ceil(SAMPLES_TO_CONVERGE);
+        self.faded_at = now;
     }
 
     /// The shortest and the longest resend timeout.
     pub fn range(&self, rtt: &RttEstimator) -> (Micros, Micros) {
-        let variation = rtt.variation() + STOCK_VARIATION_ERROR;
-        let longest = rtt.smoothed() + STOCK_RTT_ERROR + 4 * variation + self.excess;
-        let shortest = rtt.smoothed().saturating_sub(STOCK_RTT_ERROR).max(MILLISECOND);
-        (shortest, if self.round_trip.is_some() { longest } else { longest.max(RttEstimator::INITIAL) })
+        let peak = if self.round_trip.is_some() { self.peak } else { RttEstimator::INITIAL };
+        let peak = peak.max(resend_timeout(rtt));
+        // Stock's samples would not have been quite ours, so half as much variation again is allowed for.
+        let margin = if self.round_trip.is_some() { (peak - rtt.smoothed()) / 2 } else { 0 };
+        let longest = peak + margin + STOCK_RTT_ERROR + 4 * STOCK_VARIATION_ERROR;
+        (rtt.smoothed().saturating_sub(STOCK_RTT_ERROR).max(MILLISECOND), longest)
     }
+}
+
+/// Stock's formula, which is that of RFC 6298.
+fn resend_timeout(rtt: &RttEstimator) -> Micros {
+    rtt.smoothed() + 4 * rtt.variation()
 }
 
 /// Why an acknowledgement is overdue.

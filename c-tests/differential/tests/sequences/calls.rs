@@ -4,6 +4,7 @@ use enet_c_tests::sys::{self, ENetAddress, ENetPacket};
 
 use crate::library::{Host, address_of, call, field, is_connected};
 use crate::packets;
+use crate::rules::SAFE_DATAGRAM;
 use crate::run::Run;
 use crate::sequence::{Close, HOSTS, HostCall, Length, Message, PeerCall, Reaction, Slot, Target};
 use crate::trace::{Circumstances, Value};
@@ -112,6 +113,9 @@ impl Run {
         let peer = call!(library, enet_host_connect(raw, &address, channels, data));
         let slot = self.hosts[host].slot_of(peer).map_or(-1, |slot| slot as i64);
         self.observe(host, None, "enet_host_connect", Value::Number(slot));
+        if let Ok(slot) = usize::try_from(slot) {
+            self.connection(Slot(host, slot)).last_call = field!(peer, connectID);
+        }
         if let Some(callee) = callee {
             self.callers[callee] += 1;
         }
@@ -171,7 +175,7 @@ impl Run {
     /// Bytes count at both ends, because they may be echoed.
     fn offer(&mut self, slot: Slot, length: usize) {
         let window = self.both_ends(slot).map(|end| field!(self.peer(end), windowSize)).min().unwrap_or(0);
-        let is_cut = length > self.fragment_size(field!(self.peer(slot), mtu));
+        let is_cut = length > self.fragment_size(field!(self.peer(slot), mtu).min(SAFE_DATAGRAM));
         for end in self.both_ends(slot) {
             let connection = self.connection(end);
             connection.circumstances.fragments |= is_cut;

@@ -42,9 +42,12 @@ impl Run {
 
     fn observe_peer(&mut self, slot: Slot) {
         let (library, peer) = (self.hosts[slot.0].library, self.peer(slot));
+        let was_called = ![0, self.connection(slot).last_call].contains(&field!(peer, connectID));
+        let outgoing_id = if was_called { "outgoingPeerID from a caller" } else { "outgoingPeerID" };
         let mut values = [
             &numbers!(peer, state, address.host, address.port, data, channelCount, mtu, eventData)[..],
-            &numbers!(peer, incomingPeerID, outgoingPeerID, incomingSessionID, outgoingSessionID),
+            &numbers!(peer, incomingPeerID, incomingSessionID, outgoingSessionID),
+            &[(outgoing_id, field!(peer, outgoingPeerID).into())],
             &numbers!(
                 peer,
                 incomingBandwidth,

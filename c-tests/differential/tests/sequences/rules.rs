@@ -20,9 +20,13 @@ pub struct Rule {
     apply: fn(&mut Difference),
 }
 
+/// The size that packets are cut to until the path has carried more.
+pub const SAFE_DATAGRAM: u32 = 1200;
+/// The longest packet that then stays whole, with a checksum.
+const SAFE_PAYLOAD: usize = SAFE_DATAGRAM as usize - 32;
 const LOSS_AT_DISCONNECT: &str = "loss-at-disconnect";
 
-pub const RULES: [Rule; 9] = [
+pub const RULES: [Rule; 11] = [
     Rule { name: "reference-count", apply: reference_count },
     Rule { name: "throttle", apply: throttle },
     Rule { name: "channel-sharing", apply: channel_sharing },
@@ -32,6 +36,8 @@ pub const RULES: [Rule; 9] = [
     Rule { name: "waiting-data", apply: waiting_data },
     Rule { name: "early-traffic", apply: early_traffic },
     Rule { name: "fragments-while-closing", apply: fragments_while_closing },
+    Rule { name: "safe-size", apply: safe_size },
+    Rule { name: "peer-id", apply: peer_id },
 ];
 
 /// Stock counts a reference for each fragment. Whether there is any must agree.
@@ -137,15 +143,40 @@ fn fragments_while_closing(difference: &mut Difference) {
     // Stock also skips the commands that follow such a fragment in its datagram.
     let settings = ["packetThrottleInterval", "packetThrottleAcceleration", "packetThrottleDeceleration"];
     difference.ignore_if(finishing && fragments, &settings);
-    match (&mut difference.stock, &difference.other) {
+    match (&mut difference.stock, &mut difference.other) {
         _ if !(finishing && fragments) => {}
         (Value::Releases(stock), Value::Releases(other)) => {
-            stock.iter_mut().zip(other).for_each(|(stock, other)| stock.sent |= other.sent)
+            // Which commands share a datagram with a fragment is each library's own.
+            for (stock, other) in stock.iter_mut().zip(other) {
+                stock.sent |= other.sent;
+                other.sent = stock.sent;
+            }
         }
         // With both ends closing, that decides whose disconnect comes first.
         _ if cut_short => difference.change_both(forget_disconnect_data),
         _ => {}
     }
+}
+
+/// Until the path has carried a full datagram, a packet that is longer than the safe size is cut to that.
+fn safe_size(difference: &mut Difference) {
+    let is_cut = |received: &Received| received.length > SAFE_PAYLOAD && !received.is_reliable();
+    difference.change_both(|value| {
+        if let Value::Events(events) = value {
+            for event in events {
+                if let Event::Receive(received) = event
+                    && is_cut(received)
+                {
+                    received.flags &= !sys::ENET_PACKET_FLAG_UNRELIABLE_FRAGMENT;
+                }
+            }
+        }
+    });
+}
+
+/// The first call from a slot gives the remote a random peer ID.
+fn peer_id(difference: &mut Difference) {
+    difference.ignore_if(true, &["outgoingPeerID from a caller"]);
 }
 
 fn forget_disconnect_data(value: &mut Value) {

@@ -20,6 +20,8 @@ use crate::trace::{Circumstances, Event, Observation, Trace, Value};
 pub struct Connection {
     /// From the connect event, until the disconnect event or a call that closes it.
     pub is_open: bool,
+    /// The connect ID of the last call that the program made from it.
+    pub last_call: u32,
     /// The packets that it has received, and the last of each stream; echoes apart.
     pub seen: BTreeSet<(u32, bool)>,
     pub newest: BTreeMap<(u8, bool), u32>,

@@ -197,9 +197,9 @@ impl<P: Outgoing> Sender<P> {
         self.queues.in_flight.payload
     }
 
-    /// Whether nothing is queued or unacknowledged.
+    /// Whether nothing is queued or unacknowledged that stock would wait for.
     pub fn is_idle(&self) -> bool {
-        self.pending().total() + self.commands_in_flight() == 0
+        self.queues.submitted.is_empty() && self.awaits_only_probes()
     }
 
     /// Whether no reliable command is queued or in flight.

@@ -6,7 +6,7 @@ use super::{Queues, ReleaseQueue, Sender};
 use crate::Time;
 use crate::protocol::path::{Feedback, Path, RttEstimator};
 use crate::protocol::{MILLISECOND, Micros, Outgoing};
-use crate::wire::{CONTROL_CHANNEL, Commands, Sequence, Stamp};
+use crate::wire::{CONTROL_CHANNEL, Commands, Kind, Sequence, Stamp};
 
 /// Resends back off no further than this, so that the end of an outage is noticed soon.
 const LONGEST_BACKOFF: Micros = 500 * MILLISECOND;
@@ -84,6 +84,10 @@ impl AckSummary {
 
     pub fn commands(&self) -> u32 {
         self.commands
+    }
+
+    pub fn has_more_than_pings(&self) -> bool {
+        self.bytes > self.commands as usize * Kind::Ping.size()
     }
 
     pub fn longest_round_trip(&self) -> Micros {
