@@ -101,7 +101,7 @@ impl Incoming for Packet {
     }
 
     fn blank(length: usize, delivery: Delivery) -> Option<Self> {
-        Self::copy_of(&vec![0; length], delivery)
+        (!OUT_OF_MEMORY.get()).then(|| Self { bytes: vec![0; length], delivery })
     }
 
     fn write(&mut self, offset: usize, bytes: &[u8]) {
@@ -258,7 +258,7 @@ impl TestHost {
 
     /// What a service call does after reading.
     fn service(&mut self) -> Vec<Datagram> {
-        self.context.polled_at = self.now();
+        (self.context.called_at, self.context.polled_at) = (self.now(), self.now());
         self.end_interval_if_due();
         self.handle_timeouts();
         self.check_invariants();

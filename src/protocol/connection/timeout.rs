@@ -176,9 +176,9 @@ mod tests {
         (0..60_000).step_by(period).find(|&now| backoff.has_expired(at(now), at(now), &settings)).unwrap()
     }
 
-    fn measured(round_trip: Micros) -> RttEstimator {
+    fn settled(round_trip: Micros) -> RttEstimator {
         let mut rtt = RttEstimator::new();
-        rtt.sample(round_trip);
+        (0..100).for_each(|_| rtt.sample(round_trip));
         rtt
     }
 
@@ -216,20 +216,35 @@ mod tests {
         assert_eq!(deadlines, [1000, 1001, 5000, 30_000].map(at));
     }
 
-    #[test]
-    fn the_range_allows_for_stocks_rounding() {
-        let range = |round_trip| StockEstimate::default().range(&measured(round_trip));
-        assert_eq!(range(100 * MILLISECOND), (93 * MILLISECOND, 319 * MILLISECOND));
-        assert_eq!(range(0), (MILLISECOND, 19 * MILLISECOND));
+    /// The longest resend timeout in milliseconds, on a path whose round trip has settled at 80.
+    fn longest(estimate: &StockEstimate) -> u64 {
+        estimate.range(&settled(80 * MILLISECOND)).1 / MILLISECOND
     }
 
     #[test]
-    fn many_late_acknowledgements_widen_the_range_for_a_while() {
-        let mut estimate = StockEstimate::default();
-        let excess = [(1, 800), (5, 800), (100, 800), (100, 0)].map(|(commands, lateness)| {
-            estimate.on_acks(commands, lateness);
-            estimate.range(&measured(0)).1 - 19 * MILLISECOND
-        });
-        assert_eq!(excess, [0, 3600, 7200, 6300]);
+    fn until_stock_has_a_sample_its_guess_counts() {
+        let range = |round_trip| StockEstimate::default().range(&settled(round_trip));
+        assert_eq!(range(100 * MILLISECOND), (93 * MILLISECOND, 519 * MILLISECOND));
+        assert_eq!(range(0).0, MILLISECOND);
+    }
+
+    #[test]
+    fn stocks_first_variation_fades_by_an_eighth_at_a_time() {
+        let (mut estimate, rtt) = (StockEstimate::default(), settled(80 * MILLISECOND));
+        estimate.on_sample(80 * MILLISECOND, 1, &rtt);
+        assert_eq!(longest(&estimate), 80 + 160 * 3 / 2 + 19);
+        estimate.fade(&rtt, START);
+        assert_eq!(longest(&estimate), 80 + 140 * 3 / 2 + 19);
+    }
+
+    #[test]
+    fn a_late_datagram_counts_more_the_more_it_acknowledges() {
+        let after_late = |count| {
+            let (mut estimate, rtt) = (StockEstimate::default(), settled(80 * MILLISECOND));
+            estimate.on_sample(80 * MILLISECOND, 1, &rtt);
+            estimate.on_sample(160 * MILLISECOND, count, &rtt);
+            longest(&estimate)
+        };
+        assert_eq!([1, 4, 8, 100].map(after_late), [339, 639, 1179, 1179]);
     }
 }

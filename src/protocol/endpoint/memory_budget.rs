@@ -83,83 +83,101 @@ impl MemoryBudget {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::testing::{Pair, START, pattern, reliable};
-    use crate::protocol::{Delivery, DisconnectReason};
+    use crate::protocol::testing::{DELAY, Packet, Pair, SLOTS, START, reliable};
+    use crate::protocol::{Delivery, DisconnectReason, Incoming};
 
-    /// These give ten slots a budget of 8,000 bytes, and a share of 200 each.
-    const SETTINGS: HostSettings =
-        HostSettings { maximum_waiting_data: 1000, maximum_packet_size: 500, ..HostSettings::DEFAULT };
+    const SETTINGS: HostSettings = HostSettings::DEFAULT;
+    const BUDGET: usize = 256 << 20;
+    /// More than a peer's share of eight slots.
+    const HELD: usize = 10 << 20;
 
-    /// A budget that is used up, in which peer 1 has the turn and held 500 bytes when it got it.
+    /// A budget that is used up, in which peer 1 has the turn and held [`HELD`] bytes when it got it.
     fn with_turn() -> MemoryBudget {
-        let mut budget = MemoryBudget::new(10);
-        budget.replace(0, 8000);
-        assert_eq!(budget.on_refused(1, START, |_| 500), None);
+        let mut budget = MemoryBudget::new(8);
+        budget.replace(0, BUDGET);
+        assert_eq!(budget.on_refused(1, START, |_| HELD), None);
         budget
     }
 
     #[test]
     fn at_the_budget_only_peers_within_their_share_may_grow() {
-        let mut budget = MemoryBudget::new(10);
-        budget.replace(0, 7999);
-        assert!(budget.admits(0, 7999, &SETTINGS));
+        let mut budget = MemoryBudget::new(8);
+        budget.replace(0, BUDGET - 1);
+        assert!(budget.admits(0, BUDGET - 1, &SETTINGS));
         budget.replace(1, 2);
-        assert!(budget.admits(0, 200, &SETTINGS) && !budget.admits(0, 201, &SETTINGS));
-        assert!(budget.admits(0, 201, &HostSettings { maximum_packet_size: 1001, ..SETTINGS }));
+        assert!(budget.admits(0, 8 << 20, &SETTINGS) && !budget.admits(0, (8 << 20) + 1, &SETTINGS));
+    }
+
+    #[test]
+    fn the_budget_rises_with_a_peers_limits_but_does_not_fall() {
+        let mut budget = with_turn();
+        assert!(budget.admits(0, HELD, &HostSettings { maximum_packet_size: 33 << 20, ..SETTINGS }));
+        budget.replace(1, 0);
+        assert!(budget.admits(
+            0,
+            HELD,
+            &HostSettings { maximum_packet_size: 1, maximum_waiting_data: 1, ..SETTINGS }
+        ));
     }
 
     #[test]
     fn one_peer_at_a_time_has_the_turn() {
         let mut budget = with_turn();
-        assert_eq!(budget.on_refused(2, START, |_| 500), None);
+        assert_eq!(budget.on_refused(2, START, |_| HELD), None);
         budget.forget(2);
         budget.end_finished_turn(2, 0);
-        budget.end_finished_turn(1, 500);
-        assert!(budget.admits(1, 500, &SETTINGS) && !budget.admits(2, 500, &SETTINGS));
+        budget.end_finished_turn(1, HELD);
+        assert!(budget.admits(1, HELD, &SETTINGS) && !budget.admits(2, HELD, &SETTINGS));
     }
 
     #[test]
     fn the_turn_ends_when_its_peer_gives_memory_back_or_leaves() {
-        assert!(!with_turn().admits(1, 499, &SETTINGS));
+        assert!(!with_turn().admits(1, HELD - 1, &SETTINGS));
         let ends: [fn(&mut MemoryBudget); 3] = [
-            |budget| budget.end_finished_turn(1, 499),
+            |budget| budget.end_finished_turn(1, HELD - 1),
             |budget| budget.forget(1),
-            |budget| assert_eq!(budget.on_refused(2, START, |_| 499), None),
+            |budget| assert_eq!(budget.on_refused(2, START, |_| HELD - 1), None),
         ];
         for end in ends {
             let mut budget = with_turn();
             end(&mut budget);
-            assert!(!budget.admits(1, 500, &SETTINGS));
+            assert!(!budget.admits(1, HELD, &SETTINGS));
         }
     }
 
     #[test]
     fn a_peer_that_keeps_the_turn_too_long_is_dropped() {
         let mut budget = with_turn();
-        assert_eq!(budget.on_refused(2, START.plus_micros(10 * SECOND - 1), |_| 500), None);
-        assert_eq!(budget.on_refused(2, START.plus_micros(10 * SECOND), |_| 500), Some(1));
-        assert!(budget.admits(2, 500, &SETTINGS));
+        assert_eq!(budget.on_refused(2, START.plus_micros(10 * SECOND - 1), |_| HELD), None);
+        assert_eq!(budget.on_refused(2, START.plus_micros(10 * SECOND), |_| HELD), Some(1));
+        assert!(budget.admits(2, HELD, &SETTINGS));
     }
 
-    /// Two connections to a server whose budget peer 0 has used up, with packets that wait for a missing one.
-    fn hoarded() -> Pair {
-        let mut pair = Pair::connected();
-        pair.connect();
-        (pair.server.settings().maximum_waiting_data, pair.server.settings().maximum_packet_size) =
-            (5000, 5000);
-        for sequence in 2..200 {
-            pair.server.inject(&[reliable(0, sequence, b"")]);
-        }
-        pair
+    /// Has the server hold an uncollected packet for `slot`. Its pages are never touched.
+    fn hold(pair: &mut Pair, slot: Slot, length: usize) {
+        let packet = Packet::blank(length, Delivery::Reliable).unwrap();
+        pair.server.update(slot, |peer, _| peer.receiver.waiting.deliver(packet, 0));
     }
 
     #[test]
-    fn a_hoarder_neither_holds_up_a_quiet_peer_nor_a_busy_one_for_ever() {
-        let mut pair = hoarded();
-        pair.client.send(1, 0, (b"quiet".to_vec(), 5, Delivery::Reliable)).unwrap();
-        assert!(pair.run_until(|pair| pair.server.packets.len() == 1) < SECOND);
-        pair.client.send(1, 0, (pattern(5000), 5000, Delivery::Reliable)).unwrap();
-        pair.run_until(|pair| pair.server.packets.len() == 2);
-        assert_eq!(pair.server.disconnects, [(0, 0, DisconnectReason::TimedOut)]);
+    fn a_hoarder_never_holds_up_a_quiet_peer_and_a_busy_one_only_for_a_turn() {
+        let mut pair = Pair::connected();
+        let hoarder = pair.connect();
+        pair.server.collects_events = false;
+        hold(&mut pair, hoarder, BUDGET);
+        pair.client.send(hoarder, 0, (Vec::new(), 0, Delivery::Unreliable)).unwrap();
+        pair.run_for(DELAY);
+        let is_taken = |pair: &mut Pair, sequence| {
+            pair.server.inject(&[reliable(0, sequence, b"")]);
+            !pair.server.flush().is_empty()
+        };
+        assert!(is_taken(&mut pair, 1));
+        hold(&mut pair, 0, BUDGET / SHARES_DIVISOR / SLOTS);
+        for (wait, reason) in [(LONGEST_TURN - 1, None), (1, Some(DisconnectReason::TimedOut))] {
+            pair.run_for(wait);
+            assert!(!is_taken(&mut pair, 2));
+            assert_eq!(pair.server.slots.disconnect_reason(hoarder), reason);
+        }
+        assert!(is_taken(&mut pair, 2));
     }
 }

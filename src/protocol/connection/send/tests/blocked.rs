@@ -31,8 +31,7 @@ fn a_stuck_channel_sends_only_its_oldest_command_and_seldom() {
     let commands = pair.history.iter().flat_map(|datagram| datagram.commands());
     let sent =
         Vec::from_iter(commands.filter(|command| command.channel == 0).map(|command| command.sequence.0));
-    // It is tried twice a second, and each try may be followed by one resend timeout.
-    assert!((6..=12).contains(&sent.len()) && sent.iter().all(|&sequence| sequence == 1), "{sent:?}");
+    assert!((5..=7).contains(&sent.len()) && sent.iter().all(|&sequence| sequence == 1), "{sent:?}");
 }
 
 #[test]
