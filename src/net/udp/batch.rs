@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::ffi::c_int;
 use std::io;
 
-use super::endpoint::{Endpoint, SLOT, Setback};
 use super::messages::{Messages, UDP_GRO, UDP_SEGMENT, is_segmented};
+use super::socket::{DatagramSocket, SLOT, TransientError};
 use super::system;
 use crate::net::{Backlog, Inbox, Outbox};
 
@@ -38,9 +38,9 @@ pub struct Batcher {
 
 impl Batcher {
     /// A kernel without `UDP_SEGMENT` ignores the control message, and would send a run as one datagram.
-    pub fn segments(&self, endpoint: &Endpoint) -> bool {
+    pub fn segments(&self, socket: &DatagramSocket) -> bool {
         *self.segments.get_or_init(|| {
-            let (raw, (level, name)) = (endpoint.descriptor.raw(), UDP_SEGMENT);
+            let (raw, (level, name)) = (socket.descriptor.raw(), UDP_SEGMENT);
             let (mut value, mut size): (c_int, _) = (0, size_of::<c_int>() as libc::socklen_t);
             // SAFETY: the pointer and the size describe `value`.
             unsafe { libc::getsockopt(raw, level, name, (&raw mut value).cast(), &mut size) == 0 }
@@ -50,12 +50,12 @@ impl Batcher {
     /// Sends from the front of `outbox`. Returns whether the socket had room, or `None` if the first run is
     /// to be sent one datagram at a time.
     #[inline(always)]
-    pub fn send(&mut self, endpoint: &Endpoint, outbox: &mut Outbox) -> io::Result<Option<bool>> {
+    pub fn send(&mut self, socket: &DatagramSocket, outbox: &mut Outbox) -> io::Result<Option<bool>> {
         let alone = outbox.runs().len() == 1 && !outbox.runs().any(|run| is_segmented(&run));
-        if alone || !self.segments(endpoint) {
+        if alone || !self.segments(socket) {
             return Ok(None);
         }
-        match self.messages.send(endpoint, outbox) {
+        match self.messages.send(socket, outbox) {
             // A short count hides an error, which the next call meets first.
             Ok(count) => outbox.pop_runs(count),
             Err(error) => {
@@ -63,61 +63,61 @@ impl Batcher {
                     // The driver cannot segment.
                     self.segments = false.into();
                 }
-                match Setback::of(error)? {
-                    Setback::WouldBlock => return Ok(Some(false)),
-                    Setback::Interrupted => {}
+                match TransientError::of(error)? {
+                    TransientError::WouldBlock => return Ok(Some(false)),
+                    TransientError::Interrupted => {}
                     // They may pass one by one, as those above the link's MTU do in fragments.
-                    Setback::Loss => return Ok(None),
+                    TransientError::Loss => return Ok(None),
                 }
             }
         }
         Ok(Some(true))
     }
 
-    pub fn expect_bursts(&mut self, endpoint: &Endpoint, expected: bool) {
+    pub fn expect_bursts(&mut self, socket: &DatagramSocket, expected: bool) {
         self.bursts_expected = expected;
         if expected != self.merging {
-            let raw = endpoint.descriptor.raw();
+            let raw = socket.descriptor.raw();
             // Datagrams that were merged just before stay so, and their size is told only while the option is
             // on. It then stays on until a receive has emptied the socket.
-            let stopped = !expected && system::set_option(raw, UDP_GRO, false).is_ok() && is_empty(endpoint);
+            let stopped = !expected && system::set_option(raw, UDP_GRO, false).is_ok() && is_empty(socket);
             self.merging = !stopped && system::set_option(raw, UDP_GRO, true).is_ok();
         }
     }
 
     #[inline(always)]
-    pub fn receive(&mut self, endpoint: &Endpoint, inbox: &mut Inbox) -> io::Result<Backlog> {
+    pub fn receive(&mut self, socket: &DatagramSocket, inbox: &mut Inbox) -> io::Result<Backlog> {
         if inbox.spare() == 0 {
             // The host has given back the memory that a burst needed.
             self.messages = Messages::default();
         }
-        let backlog = if self.filled == 0 && self.finds_empty(endpoint, inbox)? {
+        let backlog = if self.filled == 0 && self.finds_empty(socket, inbox)? {
             Backlog::Drained
         } else {
-            self.receive_batch(endpoint, inbox)?
+            self.receive_batch(socket, inbox)?
         };
         let (found, pattern) = (!inbox.is_empty(), self.history % PATTERNS);
         self.sequels = self.sequels & !(1 << pattern) | u16::from(found) << pattern;
         self.history = self.history << 1 | u32::from(found);
         if self.merging && !self.bursts_expected && backlog == Backlog::Drained {
-            self.expect_bursts(endpoint, false);
+            self.expect_bursts(socket, false);
         }
         Ok(backlog)
     }
 
     /// Tries `recvfrom` where the socket is probably empty: it says so a fifth sooner than `recvmmsg`.
     #[inline(always)]
-    fn finds_empty(&self, endpoint: &Endpoint, inbox: &mut Inbox) -> io::Result<bool> {
-        if endpoint.reports_local || self.merging {
+    fn finds_empty(&self, socket: &DatagramSocket, inbox: &mut Inbox) -> io::Result<bool> {
+        if socket.reports_local || self.merging {
             // It would lose the control messages, so it can only peek.
-            return Ok(self.history.trailing_zeros() >= IDLE_READS && is_empty(endpoint));
+            return Ok(self.history.trailing_zeros() >= IDLE_READS && is_empty(socket));
         }
         // A program's loop repeats itself, so what followed these outcomes last time is the best guide.
         Ok(self.sequels >> (self.history % PATTERNS) & 1 == 0
-            && endpoint.receive_one(inbox)? == Some(Setback::WouldBlock))
+            && socket.receive_one(inbox)? == Some(TransientError::WouldBlock))
     }
 
-    fn receive_batch(&mut self, endpoint: &Endpoint, inbox: &mut Inbox) -> io::Result<Backlog> {
+    fn receive_batch(&mut self, socket: &DatagramSocket, inbox: &mut Inbox) -> io::Result<Backlog> {
         let (slot, most) = if self.merging { (MERGED_SLOT, MOST_MERGED_SLOTS) } else { (SLOT, MOST_SLOTS) };
         // Slots cost time to set up and memory to keep, so there are many only within a burst.
         let slots = match std::mem::take(&mut self.filled) {
@@ -125,14 +125,14 @@ impl Batcher {
             filled => (filled + filled / 2).max(inbox.spare() / slot).min(most),
         };
         for _ in 0..READ_ATTEMPTS {
-            match self.messages.receive(endpoint, inbox, slot, slots) {
+            match self.messages.receive(socket, inbox, slot, slots) {
                 Ok(count) if count < slots => break,
                 Ok(count) => {
                     self.filled = count;
                     return Ok(Backlog::More);
                 }
                 Err(error) => {
-                    if Setback::of(error)? == Setback::WouldBlock {
+                    if TransientError::of(error)? == TransientError::WouldBlock {
                         break;
                     }
                 }
@@ -142,12 +142,12 @@ impl Batcher {
     }
 }
 
-fn is_empty(endpoint: &Endpoint) -> bool {
-    let (socket, flags) = (endpoint.descriptor.socket(), libc::MSG_PEEK | system::RECEIVE_FLAGS);
-    let peek = endpoint.descriptor.shortcuts.recvfrom.call(
+fn is_empty(socket: &DatagramSocket) -> bool {
+    let (descriptor, flags) = (&socket.descriptor, libc::MSG_PEEK | system::RECEIVE_FLAGS);
+    let peek = descriptor.shortcuts.recvfrom.call(
         &mut (),
-        |()| socket.recv_with_flags(&mut [], flags),
-        |()| socket.recvmsg(&mut socket2::MsgHdrMut::new(), flags),
+        |()| descriptor.socket().recv_with_flags(&mut [], flags),
+        |()| descriptor.socket().recvmsg(&mut socket2::MsgHdrMut::new(), flags),
     );
     peek.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }

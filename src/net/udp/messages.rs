@@ -6,8 +6,8 @@ use std::{fmt, io, ptr};
 use socket2::SockAddr;
 
 use super::control::{Control, Kind};
-use super::endpoint::Endpoint;
-use super::system::{self, Envelope, RECEIVE_FLAGS, SEND_FLAGS, checked};
+use super::socket::DatagramSocket;
+use super::system::{self, IncomingMessage, RECEIVE_FLAGS, SEND_FLAGS, checked};
 use crate::net::{Inbox, Outbox, Run};
 
 pub const UDP_SEGMENT: Kind = (libc::SOL_UDP, libc::UDP_SEGMENT);
@@ -20,15 +20,15 @@ const MOST_RUNS: usize = 64;
 #[derive(Default)]
 pub struct Messages {
     headers: Vec<libc::mmsghdr>,
-    parcels: Vec<Parcel>,
-    envelopes: Vec<Envelope>,
+    outgoing: Vec<OutgoingMessage>,
+    incoming: Vec<IncomingMessage>,
 }
 
 // SAFETY: the pointers in the arrays are followed only within the call that wrote them.
 unsafe impl Send for Messages {}
 
 /// What the system needs to know about one run.
-struct Parcel {
+struct OutgoingMessage {
     destination: SockAddr,
     payload: libc::iovec,
     control: Control,
@@ -36,14 +36,14 @@ struct Parcel {
 
 impl Messages {
     /// Sends from the front of `outbox`. Returns how many runs have left, which is at least one.
-    pub fn send(&mut self, endpoint: &Endpoint, outbox: &Outbox) -> io::Result<usize> {
+    pub fn send(&mut self, socket: &DatagramSocket, outbox: &Outbox) -> io::Result<usize> {
         let runs = outbox.runs().take(MOST_RUNS);
-        refill(&mut self.parcels, runs.map(|run| Parcel::new(endpoint, run)))?;
-        refill(&mut self.headers, self.parcels.iter_mut().map(|parcel| entry(parcel.header())))?;
-        let raw = endpoint.descriptor.raw();
-        // SAFETY: the headers point into `parcels` and `outbox`, which the kernel only reads.
+        refill(&mut self.outgoing, runs.map(|run| OutgoingMessage::new(socket, run)))?;
+        refill(&mut self.headers, self.outgoing.iter_mut().map(|message| entry(message.header())))?;
+        let raw = socket.descriptor.raw();
+        // SAFETY: the headers point into `outgoing` and `outbox`, which the kernel only reads.
         unsafe {
-            endpoint.descriptor.shortcuts.sendmmsg.call(
+            socket.descriptor.shortcuts.sendmmsg.call(
                 &mut self.headers,
                 |all| checked(libc::sendmmsg(raw, all.as_mut_ptr(), all.len() as _, SEND_FLAGS as _)),
                 |all| one_by_one(all, |header| libc::sendmsg(raw, header, SEND_FLAGS)),
@@ -54,18 +54,21 @@ impl Messages {
     /// Receives into `slots` places of `slot` bytes each. Returns how many were filled.
     pub fn receive(
         &mut self,
-        endpoint: &Endpoint,
+        socket: &DatagramSocket,
         inbox: &mut Inbox,
         slot: usize,
         slots: usize,
     ) -> io::Result<usize> {
         let first = inbox.end();
-        refill(&mut self.envelopes, inbox.room(slot * slots).chunks_exact_mut(slot).map(Envelope::new))?;
-        refill(&mut self.headers, self.envelopes.iter_mut().map(|envelope| entry(envelope.header())))?;
-        let raw = endpoint.descriptor.raw();
-        // SAFETY: the headers point into `envelopes` and `inbox`, which are ours for the call.
+        refill(
+            &mut self.incoming,
+            inbox.room(slot * slots).chunks_exact_mut(slot).map(IncomingMessage::new),
+        )?;
+        refill(&mut self.headers, self.incoming.iter_mut().map(|message| entry(message.header())))?;
+        let raw = socket.descriptor.raw();
+        // SAFETY: the headers point into `incoming` and `inbox`, which are ours for the call.
         let count = unsafe {
-            endpoint.descriptor.shortcuts.recvmmsg.call(
+            socket.descriptor.shortcuts.recvmmsg.call(
                 &mut self.headers,
                 |all| {
                     checked(libc::recvmmsg(
@@ -79,11 +82,11 @@ impl Messages {
                 |all| one_by_one(all, |header| libc::recvmsg(raw, header, RECEIVE_FLAGS)),
             )?
         };
-        for (index, (envelope, header)) in self.envelopes.iter_mut().zip(&self.headers[..count]).enumerate() {
-            let (sender, control) = envelope.open(&header.msg_hdr);
+        for (index, (message, header)) in self.incoming.iter_mut().zip(&self.headers[..count]).enumerate() {
+            let (sender, control) = message.finish(&header.msg_hdr);
             let (start, length) = (first + index * slot, header.msg_len as usize);
             let segment = control.find::<c_int>(UDP_GRO).map_or(length, |size| size.max(1) as usize);
-            if let Some(route) = endpoint.route_of(&sender, system::find_local(control)) {
+            if let Some(route) = socket.route_of(&sender, system::find_local(control)) {
                 inbox.commit(route, start..start + length, segment);
             }
         }
@@ -97,8 +100,8 @@ impl fmt::Debug for Messages {
     }
 }
 
-impl Parcel {
-    fn new(endpoint: &Endpoint, run: Run) -> Self {
+impl OutgoingMessage {
+    fn new(socket: &DatagramSocket, run: Run) -> Self {
         let mut control = Control::EMPTY;
         if let Some(local) = run.route.local {
             system::push_source(&mut control, local);
@@ -109,10 +112,10 @@ impl Parcel {
         }
         let payload =
             libc::iovec { iov_base: run.bytes.as_ptr().cast_mut().cast(), iov_len: run.bytes.len() };
-        Self { destination: endpoint.destination(run.route.remote), payload, control }
+        Self { destination: socket.destination(run.route.remote), payload, control }
     }
 
-    /// A header to send with, valid while the parcel does not move.
+    /// A header to send with, valid while the message does not move.
     fn header(&mut self) -> libc::msghdr {
         let address = (self.destination.as_ptr().cast_mut(), self.destination.len());
         system::message_header(address, &mut self.payload, &mut self.control.bytes[..self.control.length])

@@ -4,12 +4,12 @@
 mod batch;
 mod control;
 mod descriptor;
-mod endpoint;
 #[cfg(all(unix, any(test, not(any(target_os = "linux", target_os = "android")))))]
 mod interfaces;
 #[cfg(target_os = "linux")]
 mod messages;
 mod shortcut;
+mod socket;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
@@ -22,7 +22,7 @@ use std::time::Duration;
 use socket2::{Domain, Socket, Type};
 
 use self::descriptor::Descriptor;
-use self::endpoint::Endpoint;
+use self::socket::DatagramSocket;
 use super::{Backlog, Inbox, Nudge, Outbox, Setting, Transport};
 use crate::Time;
 
@@ -35,7 +35,7 @@ const SOCKET_BUFFER: usize = 256 * 1024;
 /// is created.
 #[derive(Debug)]
 pub struct UdpTransport {
-    endpoint: Endpoint,
+    socket: DatagramSocket,
     #[cfg(target_os = "linux")]
     batcher: Option<batch::Batcher>,
 }
@@ -85,12 +85,12 @@ impl UdpTransport {
             let _ = socket.set_only_v6(false);
         }
         // Options go first: the earliest datagram must already carry its local address.
-        let endpoint = Endpoint::new(Arc::new(Descriptor::new(socket)), address);
+        let socket = DatagramSocket::new(Arc::new(Descriptor::new(socket)), address);
         if let Some(address) = address {
-            endpoint.descriptor.socket().bind(&address.into())?;
+            socket.descriptor.socket().bind(&address.into())?;
         }
         let transport = Self {
-            endpoint,
+            socket,
             #[cfg(target_os = "linux")]
             batcher: Some(batch::Batcher::default()),
         };
@@ -105,7 +105,7 @@ impl UdpTransport {
         #[cfg(target_os = "linux")]
         {
             self.batcher = None;
-            self.endpoint.descriptor.shortcuts.avoid_all();
+            self.socket.descriptor.shortcuts.avoid_all();
         }
         self
     }
@@ -114,27 +114,27 @@ impl UdpTransport {
     pub fn offload(&self) -> bool {
         #[cfg(target_os = "linux")]
         if let Some(batcher) = &self.batcher {
-            return batcher.segments(&self.endpoint);
+            return batcher.segments(&self.socket);
         }
         false
     }
 
     /// A way to wait while another thread uses the transport. It follows a change of socket.
     pub(crate) fn waiter(&self) -> Waiter {
-        Waiter(Arc::clone(&self.endpoint.descriptor))
+        Waiter(Arc::clone(&self.socket.descriptor))
     }
 
     /// Switches to what a C program has stored in `host->socket`, which need not be valid. That is closed with
     /// the transport, and the former socket is left to the program.
     #[cfg(feature = "capi")]
     pub(crate) fn adopt(&mut self, raw: system::Raw) {
-        let descriptor = Arc::clone(&self.endpoint.descriptor);
+        let descriptor = Arc::clone(&self.socket.descriptor);
         descriptor.replace(raw);
         // Winsock has no flag that keeps a single call from blocking.
         #[cfg(windows)]
         let _ = descriptor.socket().set_nonblocking(true);
         let address = descriptor.address().ok().filter(|address| address.port() != 0 || address.is_ipv6());
-        self.endpoint = Endpoint::new(descriptor, address);
+        self.socket = DatagramSocket::new(descriptor, address);
         #[cfg(target_os = "linux")]
         if let Some(batcher) = &mut self.batcher {
             *batcher = batch::Batcher::default();
@@ -144,7 +144,7 @@ impl UdpTransport {
 
 impl Transport for UdpTransport {
     fn local_address(&self) -> io::Result<SocketAddr> {
-        self.endpoint.descriptor.address()
+        self.socket.descriptor.address()
     }
 
     #[inline(always)]
@@ -153,12 +153,12 @@ impl Transport for UdpTransport {
         while has_room && !outbox.is_empty() {
             #[cfg(target_os = "linux")]
             if let Some(batcher) = &mut self.batcher
-                && let Some(outcome) = batcher.send(&self.endpoint, outbox)?
+                && let Some(outcome) = batcher.send(&self.socket, outbox)?
             {
                 has_room = outcome;
                 continue;
             }
-            has_room = self.endpoint.send_run(outbox)?;
+            has_room = self.socket.send_run(outbox)?;
         }
         Ok(())
     }
@@ -167,9 +167,9 @@ impl Transport for UdpTransport {
     fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
         #[cfg(target_os = "linux")]
         if let Some(batcher) = &mut self.batcher {
-            return batcher.receive(&self.endpoint, inbox);
+            return batcher.receive(&self.socket, inbox);
         }
-        self.endpoint.receive(inbox)
+        self.socket.receive(inbox)
     }
 
     fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
@@ -177,7 +177,7 @@ impl Transport for UdpTransport {
     }
 
     fn nudge(&self) -> Nudge {
-        let descriptor = Arc::downgrade(&self.endpoint.descriptor);
+        let descriptor = Arc::downgrade(&self.socket.descriptor);
         Arc::new(move || match descriptor.upgrade() {
             Some(descriptor) => descriptor.nudge(),
             None => Err(io::Error::new(io::ErrorKind::NotConnected, "the socket has been closed")),
@@ -191,7 +191,7 @@ impl Transport for UdpTransport {
     #[cfg(target_os = "linux")]
     fn expect_bursts(&mut self, expected: bool) {
         if let Some(batcher) = &mut self.batcher {
-            batcher.expect_bursts(&self.endpoint, expected);
+            batcher.expect_bursts(&self.socket, expected);
         }
     }
 }
@@ -199,28 +199,28 @@ impl Transport for UdpTransport {
 #[cfg(unix)]
 impl std::os::fd::AsFd for UdpTransport {
     fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-        std::os::fd::AsFd::as_fd(&*self.endpoint.descriptor)
+        std::os::fd::AsFd::as_fd(&*self.socket.descriptor)
     }
 }
 
 #[cfg(unix)]
 impl std::os::fd::AsRawFd for UdpTransport {
     fn as_raw_fd(&self) -> std::os::fd::RawFd {
-        self.endpoint.descriptor.raw()
+        self.socket.descriptor.raw()
     }
 }
 
 #[cfg(windows)]
 impl std::os::windows::io::AsSocket for UdpTransport {
     fn as_socket(&self) -> std::os::windows::io::BorrowedSocket<'_> {
-        std::os::windows::io::AsSocket::as_socket(&*self.endpoint.descriptor)
+        std::os::windows::io::AsSocket::as_socket(&*self.socket.descriptor)
     }
 }
 
 #[cfg(windows)]
 impl std::os::windows::io::AsRawSocket for UdpTransport {
     fn as_raw_socket(&self) -> std::os::windows::io::RawSocket {
-        self.endpoint.descriptor.raw() as _
+        self.socket.descriptor.raw() as _
     }
 }
 
@@ -235,7 +235,7 @@ mod tests {
     fn adopting(raw: impl Fn() -> system::Raw) -> [UdpTransport; 2] {
         let open = || UdpTransport::inheritable(None).unwrap();
         [open(), open().without_offload()].map(|mut transport| {
-            let former = transport.endpoint.descriptor.raw();
+            let former = transport.socket.descriptor.raw();
             transport.adopt(raw());
             // SAFETY: the transport has given it up.
             unsafe { system::close(former) };

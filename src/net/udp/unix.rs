@@ -186,20 +186,20 @@ pub fn message_header(
 }
 
 /// What the system fills in about one received datagram.
-pub struct Envelope {
+pub struct IncomingMessage {
     sender: SockAddrStorage,
     payload: libc::iovec,
     control: Control,
 }
 
-impl Envelope {
+impl IncomingMessage {
     #[inline]
     pub fn new(slot: &mut [u8]) -> Self {
         let payload = libc::iovec { iov_base: slot.as_mut_ptr().cast(), iov_len: slot.len() };
         Self { sender: SockAddrStorage::zeroed(), payload, control: Control::EMPTY }
     }
 
-    /// A header to receive with, valid while neither the envelope nor its slot moves.
+    /// A header to receive with, valid while neither the message nor its slot moves.
     #[inline]
     pub fn header(&mut self) -> libc::msghdr {
         let size = self.sender.size_of();
@@ -208,7 +208,7 @@ impl Envelope {
 
     /// The sender and the control messages, once the system has received with `header`.
     #[inline]
-    pub fn open(&mut self, header: &libc::msghdr) -> (SockAddr, &Control) {
+    pub fn finish(&mut self, header: &libc::msghdr) -> (SockAddr, &Control) {
         self.control.length = header.msg_controllen as _;
         let sender = mem::replace(&mut self.sender, SockAddrStorage::zeroed());
         // SAFETY: the system wrote an address of this length, or left the zeroes that stand for none.
@@ -218,10 +218,10 @@ impl Envelope {
 
 /// Returns a datagram's length and sender, and the address that it was sent to if the socket reports that.
 pub fn receive_message(raw: Raw, slot: &mut [u8]) -> io::Result<(usize, SockAddr, Option<IpAddr>)> {
-    let mut envelope = Envelope::new(slot);
-    let mut header = envelope.header();
-    // SAFETY: the header points into `envelope` and `slot`, which are ours for the call.
+    let mut message = IncomingMessage::new(slot);
+    let mut header = message.header();
+    // SAFETY: the header points into `message` and `slot`, which are ours for the call.
     let length = checked(unsafe { libc::recvmsg(raw, &mut header, RECEIVE_FLAGS) })?;
-    let (sender, control) = envelope.open(&header);
+    let (sender, control) = message.finish(&header);
     Ok((length, sender, find_local(control)))
 }

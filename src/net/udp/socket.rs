@@ -19,7 +19,7 @@ const READS_PER_BATCH: usize = 16;
 
 /// Why a call moved no datagram, though the socket is sound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setback {
+pub enum TransientError {
     /// There is nothing to read, or no room to write.
     WouldBlock,
     /// A signal came first.
@@ -28,7 +28,7 @@ pub enum Setback {
     Loss,
 }
 
-impl Setback {
+impl TransientError {
     /// Passes on only the errors of a broken socket.
     #[inline]
     pub fn of(error: io::Error) -> io::Result<Self> {
@@ -43,7 +43,7 @@ impl Setback {
 
 /// A socket, and how addresses pass through it.
 #[derive(Debug)]
-pub struct Endpoint {
+pub struct DatagramSocket {
     pub descriptor: Arc<Descriptor>,
     ipv6: bool,
     /// Datagrams come with the local address that they were sent to.
@@ -52,7 +52,7 @@ pub struct Endpoint {
     interfaces: super::interfaces::Interfaces,
 }
 
-impl Endpoint {
+impl DatagramSocket {
     /// Prepares a socket that is, or is about to be, bound to `address`.
     pub fn new(descriptor: Arc<Descriptor>, address: Option<SocketAddr>) -> Self {
         let ipv6 = address.is_some_and(|address| address.is_ipv6());
@@ -83,14 +83,14 @@ impl Endpoint {
     pub fn send_run(&self, outbox: &mut Outbox) -> io::Result<bool> {
         let runs = outbox.runs().len();
         while let Some((route, datagram)) = outbox.front().filter(|_| outbox.runs().len() == runs) {
-            let mut setback = self.send_one(route, datagram)?;
-            if setback == Some(Setback::Loss) {
-                setback = self.send_again(route, datagram)?;
+            let mut error = self.send_one(route, datagram)?;
+            if error == Some(TransientError::Loss) {
+                error = self.send_again(route, datagram)?;
             }
-            match setback {
-                Some(Setback::WouldBlock) => return Ok(false),
-                Some(Setback::Interrupted) => {}
-                Some(Setback::Loss) | None => outbox.pop_front(),
+            match error {
+                Some(TransientError::WouldBlock) => return Ok(false),
+                Some(TransientError::Interrupted) => {}
+                Some(TransientError::Loss) | None => outbox.pop_front(),
             }
         }
         Ok(true)
@@ -98,12 +98,12 @@ impl Endpoint {
 
     /// The local address may have gone, or the error may have been an earlier datagram's.
     #[cold]
-    fn send_again(&self, route: Route, datagram: &[u8]) -> io::Result<Option<Setback>> {
+    fn send_again(&self, route: Route, datagram: &[u8]) -> io::Result<Option<TransientError>> {
         self.send_one(Route { local: None, ..route }, datagram)
     }
 
     #[inline(always)]
-    fn send_one(&self, route: Route, datagram: &[u8]) -> io::Result<Option<Setback>> {
+    fn send_one(&self, route: Route, datagram: &[u8]) -> io::Result<Option<TransientError>> {
         let destination = self.destination(route.remote);
         let result = match route.local {
             None => self.descriptor.send(datagram, &destination, &[]),
@@ -113,7 +113,7 @@ impl Endpoint {
                 self.descriptor.send(datagram, &destination, &control.bytes[..control.length])
             }
         };
-        result.err().map(Setback::of).transpose()
+        result.err().map(TransientError::of).transpose()
     }
 
     pub fn receive(&self, inbox: &mut Inbox) -> io::Result<Backlog> {
@@ -122,15 +122,15 @@ impl Endpoint {
         for _ in 0..READS_PER_BATCH {
             match self.receive_one(inbox)? {
                 None => backlog = Backlog::More,
-                Some(Setback::WouldBlock) => return Ok(Backlog::Drained),
-                Some(Setback::Interrupted | Setback::Loss) => {}
+                Some(TransientError::WouldBlock) => return Ok(Backlog::Drained),
+                Some(TransientError::Interrupted | TransientError::Loss) => {}
             }
         }
         Ok(backlog)
     }
 
     #[inline(always)]
-    pub fn receive_one(&self, inbox: &mut Inbox) -> io::Result<Option<Setback>> {
+    pub fn receive_one(&self, inbox: &mut Inbox) -> io::Result<Option<TransientError>> {
         let start = inbox.end();
         match self.receive_into(inbox.room(SLOT)) {
             Ok((length, route)) => {
@@ -139,8 +139,8 @@ impl Endpoint {
                 }
                 Ok(None)
             }
-            Err(error) if system::means_unbound(&error) => Ok(Some(Setback::WouldBlock)),
-            Err(error) => Setback::of(error).map(Some),
+            Err(error) if system::means_unbound(&error) => Ok(Some(TransientError::WouldBlock)),
+            Err(error) => TransientError::of(error).map(Some),
         }
     }
 
