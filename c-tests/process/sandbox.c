@@ -11,7 +11,7 @@
 #include <time.h>
 
 static const int CALLS[] = {
-    SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_recvmmsg, SYS_ioctl,
+    SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_recvmmsg, SYS_ioctl, SYS_getrandom,
 #ifdef SYS_poll /* Elsewhere, poll is made of ppoll. */
     SYS_ppoll,
 #endif
@@ -60,7 +60,6 @@ int main(int count, char **arguments) {
     for (int i = 0; i < COUNT; i++) try_without(&CALLS[i], 1, SECCOMP_RET_ERRNO | ENOSYS);
     const int errors[] = {ENOSYS, EPERM, EACCES, EINVAL, EBADF};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) try_without(CALLS, COUNT, SECCOMP_RET_ERRNO | errors[i]);
-    try_without(&(int){SYS_getrandom}, 1, SECCOMP_RET_ERRNO | ENOSYS);
     setenv("ENET_OFFLOAD", "0", 1);
     try_without(CALLS, COUNT, SECCOMP_RET_KILL_PROCESS);
 }

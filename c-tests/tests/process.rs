@@ -35,6 +35,11 @@ fn nothing_is_kept_with_a_malloc_that_cannot_tell_sizes() {
 }
 
 #[test]
+fn a_range_coder_fits_an_arena_that_was_measured_for_stock() {
+    passes("arena", &[]);
+}
+
+#[test]
 fn hosts_run_on_the_smallest_stack() {
     passes("small_stack", &[]);
 }

@@ -40,26 +40,38 @@ pub unsafe extern "C" fn enet_crc32(buffers: *const ENetBuffer, buffer_count: us
     crc32(unsafe { parts(buffers, buffer_count) }).to_be()
 }
 
+/// What the program's allocator supplies of a range coder. The coder itself is seven times the size of stock's,
+/// which an arena that was measured for stock has no room for.
+type Context = *mut RangeCoder;
+
+/// # Safety
+/// `context` is NULL or came from `enet_range_coder_create`, and nothing else uses it during `'a`.
+unsafe fn coder<'a>(context: *mut c_void) -> Option<&'a mut RangeCoder> {
+    // SAFETY: the caller's promise.
+    unsafe { context.cast::<Context>().as_ref()?.as_mut() }
+}
+
 /// Makes the working memory for a range coder. Returns NULL if there is not enough.
 #[unsafe(no_mangle)]
 pub extern "C" fn enet_range_coder_create() -> *mut c_void {
-    const SIZE: usize = size_of::<RangeCoder>();
     const { assert!(align_of::<RangeCoder>() <= align_of::<usize>()) };
 
-    // A coder is valid when zeroed. Most of it is never touched, and calloc leaves that part unmapped.
-    if memory::uses_system_allocator() {
-        // SAFETY: any size is valid, and `memory::release` pairs with the C library's allocator.
-        let block = unsafe { libc::calloc(1, SIZE) };
-        if !block.is_null() {
-            return block;
+    let context = memory::allocate(size_of::<Context>());
+    if context.is_null() {
+        return context;
+    }
+    // SAFETY: the context is new, and that long. A coder is valid when zeroed.
+    unsafe {
+        // Most of a coder is never touched, and calloc leaves that part unmapped.
+        let coder = libc::calloc(1, size_of::<RangeCoder>());
+        if coder.is_null() {
+            memory::release(context);
+            memory::report_exhaustion();
+            return coder;
         }
+        context.cast::<Context>().write(coder.cast());
     }
-    let block = memory::allocate(SIZE);
-    if !block.is_null() {
-        // SAFETY: the block is new, and that long.
-        unsafe { block.cast::<u8>().write_bytes(0, SIZE) };
-    }
-    block
+    context
 }
 
 /// Frees a range coder. NULL is ignored.
@@ -69,8 +81,11 @@ pub extern "C" fn enet_range_coder_create() -> *mut c_void {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_range_coder_destroy(context: *mut c_void) {
     if !context.is_null() {
-        // SAFETY: the caller gives up the block, and a coder owns nothing else.
-        unsafe { memory::release(context) };
+        // SAFETY: the caller gives up both blocks, and a coder owns nothing else.
+        unsafe {
+            libc::free(context.cast::<Context>().read().cast());
+            memory::release(context);
+        }
     }
 }
 
@@ -92,7 +107,7 @@ pub unsafe extern "C" fn enet_range_coder_compress(
 ) -> usize {
     // SAFETY: the caller's promise.
     unsafe {
-        match context.cast::<RangeCoder>().as_mut() {
+        match coder(context) {
             Some(coder) if in_limit > 0 => {
                 coder.compress(parts(in_buffers, in_buffer_count), room(out_data, out_limit)).unwrap_or(0)
             }
@@ -119,8 +134,7 @@ pub unsafe extern "C" fn enet_range_coder_decompress(
 ) -> usize {
     // SAFETY: the caller's promise.
     unsafe {
-        let coder = context.cast::<RangeCoder>().as_mut();
-        coder
+        coder(context)
             .and_then(|coder| coder.decompress(items(in_data, in_limit), room(out_data, out_limit)))
             .unwrap_or(0)
     }

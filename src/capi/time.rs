@@ -3,23 +3,18 @@
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, SystemTime};
 
 use crate::net::clock;
 
 /// Starts at the calendar time, as libenet's clock does: programs seed random numbers with it.
-static OFFSET: LazyLock<AtomicU32> =
-    LazyLock::new(|| AtomicU32::new((since_epoch().as_millis() as u32).wrapping_sub(monotonic_millis())));
+static OFFSET: LazyLock<AtomicU32> = LazyLock::new(|| {
+    AtomicU32::new((clock::since_epoch().as_millis() as u32).wrapping_sub(monotonic_millis()))
+});
 
 /// What to add, wrapping, to the monotonic clock's milliseconds to get `enet_time_get`'s.
 #[inline]
 pub(crate) fn offset() -> u32 {
     OFFSET.load(Relaxed)
-}
-
-/// The calendar time.
-pub(super) fn since_epoch() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 fn monotonic_millis() -> u32 {
