@@ -11,7 +11,7 @@
 #include <time.h>
 
 static const int CALLS[] = {
-    SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_recvmmsg, SYS_ioctl, SYS_getrandom,
+    SYS_getrandom, SYS_sendto, SYS_recvfrom, SYS_sendmmsg, SYS_recvmmsg, SYS_ioctl,
 #ifdef SYS_poll /* Elsewhere, poll is made of ppoll. */
     SYS_ppoll,
 #endif
@@ -61,5 +61,6 @@ int main(int count, char **arguments) {
     const int errors[] = {ENOSYS, EPERM, EACCES, EINVAL, EBADF};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) try_without(CALLS, COUNT, SECCOMP_RET_ERRNO | errors[i]);
     setenv("ENET_OFFLOAD", "0", 1);
-    try_without(CALLS, COUNT, SECCOMP_RET_KILL_PROCESS);
+    /* All but getrandom, which is always tried. */
+    try_without(CALLS + 1, COUNT - 1, SECCOMP_RET_KILL_PROCESS);
 }

@@ -1,4 +1,4 @@
-/* Plays on a Cube 2 server at the given port of this machine, as far as a client can without the game's
+/* Plays on a Cube 2 server at the given address and port, as far as a client can without the game's
    data: asks for its status, joins twice, chats, and passes a map from one player to the other. */
 #define _GNU_SOURCE
 #include <enet/enet.h>
@@ -118,9 +118,9 @@ static void leave(ENetPeer *player) {
 }
 
 int main(int count, char **arguments) {
-    require(count == 2, "usage: cube2_player PORT");
-    require(enet_initialize() == 0 && enet_address_set_host_ip(&server, "127.0.0.1") == 0, "initialise");
-    server.port = (enet_uint16)atoi(arguments[1]);
+    require(count == 3, "usage: cube2_player ADDRESS PORT");
+    require(enet_initialize() == 0 && enet_address_set_host_ip(&server, arguments[1]) == 0, "initialise");
+    server.port = (enet_uint16)atoi(arguments[2]);
     host = enet_host_create(NULL, 2, CHANNELS, 0, 0);
     require(host != NULL, "create a host");
 

@@ -1,17 +1,23 @@
 //! The library as a guest in a program's process. The tests are in `process/`.
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use enet_c_tests::{compile, paths, run};
 
 #[track_caller]
-fn passes(name: &str, flags: &[&str]) {
+fn build(name: &str, flags: &[&str]) -> PathBuf {
     let program = paths::scratch("process").join([name, &flags.concat()].concat());
     let source = paths::root().join(format!("c-tests/process/{name}.c")).display().to_string();
     let include = format!("-I{}", paths::our_include().display());
     compile(&program, [&[&source, &include, "-rdynamic", "-pthread", "-ldl"], flags].concat());
-    run(Command::new(&program).arg(paths::our_library()));
+    program
+}
+
+#[track_caller]
+fn passes(name: &str, flags: &[&str]) {
+    run(Command::new(build(name, flags)).arg(paths::our_library()));
 }
 
 #[test]
@@ -50,6 +56,20 @@ fn hosts_work_with_only_stocks_system_calls() {
 }
 
 #[test]
-fn a_lookup_does_not_ask_about_ipv6() {
+fn a_lookup_asks_about_ipv6_only_if_ipv4_is_of_no_use() {
     passes("lookup", &[]);
+}
+
+#[test]
+fn ipv6_works_on_real_sockets() {
+    let program = build("ipv6", &[]);
+    let names = run(&mut Command::new(&program));
+    assert!(!names.is_empty());
+    for name in names.lines() {
+        for offload in ["1", "0"] {
+            let mut isolated = Command::new(paths::root().join("c-tests/abi/isolated"));
+            isolated.arg(&program).arg(paths::our_library()).arg(name);
+            run(isolated.env("ENET_OFFLOAD", offload).env_remove("ENET_IPV6"));
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use enet_c_tests::{paths, run};
+use enet_c_tests::{compile, paths, run};
 
 fn play(game: &str, server: &Path, client: &Path) {
     let preloads = [server, client].map(|library| format!("preload:{}", library.display()));
@@ -30,4 +30,17 @@ fn godot_echoes_in_each_compression_mode() {
 #[test]
 fn pyenet_echoes_with_checksums_compression_and_an_intercept() {
     play_in_each_pairing("pyenet");
+}
+
+#[test]
+fn cube2_plays_over_ipv6() {
+    let (programs, player) =
+        (paths::root().join("c-tests/programs"), paths::scratch("programs").join("player"));
+    compile(&player, [&programs.join("cube2_player.c"), Path::new("-lenet")]);
+    let ours = format!("preload:{}", paths::our_library().display());
+    let mut play = Command::new(programs.join("play"));
+    run(play
+        .args(["cube2", &ours, &ours, "/usr/lib/cube2/cube2_server"])
+        .arg(player)
+        .env("PLAY_ADDRESS", "::1"));
 }

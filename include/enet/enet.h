@@ -309,7 +309,7 @@ typedef enum _ENetSocketShutdown {
 } ENetSocketShutdown;
 
 /**
- * An IPv4 address and a port.
+ * An IPv4 address, or the alias of an IPv6 address, and a port.
  */
 typedef struct _ENetAddress {
   /**
@@ -562,7 +562,7 @@ typedef struct _ENetEvent {
 typedef int (ENET_CALLBACK *ENetInterceptCallback)(struct _ENetHost *host, struct _ENetEvent *event);
 
 /**
- * A socket and the peers that are reached through it. One thread at a time may use it.
+ * A socket and the peers that are reached through it. Any thread may call the library on it.
  */
 typedef struct _ENetHost {
   /**
@@ -717,7 +717,8 @@ typedef struct _ENetCallbacks {
 typedef struct _ENetListNode *ENetListIterator;
 
 /**
- * Sets `address->host` from dotted decimal text, such as "192.0.2.1". Returns 0, or -1 for anything else.
+ * Sets `address->host` from a literal such as "192.0.2.1", "2001:db8::1", "[::1]" or "fe80::1%eth0". Returns 0,
+ * or -1 for anything else. An IPv6 address gets an alias from 240.0.0.0/4, which every function takes.
  *
  * The caller must uphold:
  * `address` is writable, and `hostName` is a C string.
@@ -725,7 +726,8 @@ typedef struct _ENetListNode *ENetListIterator;
 ENET_API int enet_address_set_host_ip(ENetAddress *address, const char *hostName);
 
 /**
- * Sets `address->host` to the first IPv4 address of a name or number. Returns 0, or -1 if it has none.
+ * Sets `address->host` from a name or a literal. A name gives its first IPv4 address, unless there is a route only
+ * to its IPv6 address. Returns 0, or -1 if it has neither.
  *
  * It blocks while the system looks the name up.
  *
@@ -735,7 +737,8 @@ ENET_API int enet_address_set_host_ip(ENetAddress *address, const char *hostName
 ENET_API int enet_address_set_host(ENetAddress *address, const char *hostName);
 
 /**
- * Writes `address->host` as dotted decimal text. Returns 0, or -1 if it does not fit; 16 bytes always do.
+ * Writes `address->host` as a literal. Returns 0, or -1 if it does not fit; 16 bytes always do. An alias gives its
+ * IPv6 address if that fits, as it always does in 64 bytes.
  *
  * The caller must uphold:
  * `address` is readable, and `hostName` has room for `nameLength` bytes.
@@ -805,7 +808,7 @@ ENET_API size_t enet_range_coder_decompress(void *context, const enet_uint8 *inD
 ENET_API int enet_host_compress_with_range_coder(ENetHost *host);
 
 /**
- * Makes a host with `peerCount` slots, at most 4,095. Returns NULL on failure, for example if the port is
+ * Makes a host with `peerCount` slots, at most 65,535. Returns NULL on failure, for example if the port is
  * taken.
  *
  * It listens on `address`; with NULL it gets a port when it first sends. Callers are granted at most
@@ -820,13 +823,14 @@ ENET_API ENetHost *enet_host_create(const ENetAddress *address, size_t peerCount
  * Resets every peer without telling it, closes the socket and frees the host.
  *
  * The caller must uphold:
- * `host` is NULL, or valid and not used again.
+ * `host` is NULL, or valid and not used again, by any thread.
  */
 ENET_API void enet_host_destroy(ENetHost *host);
 
 /**
  * Calls `address` from the lowest free slot, asking for `channelCount` channels (1 to 255). Returns the peer,
- * or NULL if no slot is free. A connect or disconnect event follows; the remote's connect event gets `data`.
+ * or NULL if no slot is free, or if the address is IPv6 and the host cannot use that. A connect or disconnect
+ * event follows; the remote's connect event gets `data`.
  *
  * The caller must uphold:
  * `host` is valid, and `address` is readable.
@@ -1080,8 +1084,8 @@ ENET_API int enet_packet_resize(ENetPacket *packet, size_t dataLength);
 /**
  * Queues `packet` on a channel. Returns 0, and the library destroys the packet when its last reference goes.
  *
- * Returns -1, and the packet stays the program's, if the peer is not connected, has no such channel, or the
- * packet is longer than `host->maximumPacketSize` or than 32,768 reliable fragments.
+ * Returns -1, and the packet stays the program's, if the peer is not connected, has no such channel, the
+ * packet is longer than `host->maximumPacketSize` or than 32,768 reliable fragments, or there is no memory.
  *
  * The caller must uphold:
  * `peer` and `packet` are valid.
@@ -1200,6 +1204,8 @@ ENET_API void enet_host_flush(ENetHost *host);
 
 /**
  * Opens a blocking IPv4 socket. Returns it, or `ENET_SOCKET_NULL`.
+ *
+ * Except on Windows, it becomes an IPv6 socket when it is first bound, connected or sent to an IPv6 address.
  */
 ENET_API ENetSocket enet_socket_create(ENetSocketType kind);
 

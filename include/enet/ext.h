@@ -120,8 +120,6 @@ ENET_API int enet_host_next_timeout(ENetHost *host);
  * Makes the `enet_host_service` call that is waiting, or else the next one that would wait, return 0.
  * `host->socket` also becomes readable. Returns 0, or -1 if the host cannot send to itself.
  *
- * This is the one call that is allowed while another thread uses the host.
- *
  * The caller must uphold:
  * `host` is valid, and is not being destroyed.
  */
@@ -151,6 +149,36 @@ ENET_API int enet_peer_get_channel_statistics(ENetPeer *peer, enet_uint8 channel
  * `peer` is valid.
  */
 ENET_API ENetDisconnectReason enet_peer_disconnect_reason(ENetPeer *peer);
+
+/**
+ * Makes a host on `ENET_HOST_ANY`, or one without an address, take callers by IPv6 too, as `ENET_IPV6=1` does.
+ * Call it right after `enet_host_create`: the socket is replaced, and on Windows `host->socket` changes.
+ *
+ * Returns 0, or -1 with no change if the host is bound to one IPv4 address, the system lacks IPv6 or the port is
+ * taken there.
+ *
+ * The caller must uphold:
+ * `host` is valid.
+ */
+ENET_API int enet_host_enable_ipv6(ENetHost *host);
+
+/**
+ * Sets `address` from the `sockaddr_in` or `sockaddr_in6` in the `length` bytes at `source`. An IPv6 address gets
+ * an alias. Returns 0, or -1 with no change for another family or too short a length.
+ *
+ * The caller must uphold:
+ * `address` is writable, and `source` has `length` readable bytes.
+ */
+ENET_API int enet_address_from_sockaddr(ENetAddress *address, const struct sockaddr *source, size_t length);
+
+/**
+ * Writes what `address` stands for to `target`: a `sockaddr_in6` for an alias, and otherwise a `sockaddr_in`.
+ * Returns its length, or -1 with no change if that exceeds `room`. A `sockaddr_storage` always has enough.
+ *
+ * The caller must uphold:
+ * `address` is readable, and `target` has `room` writable bytes.
+ */
+ENET_API int enet_address_to_sockaddr(const ENetAddress *address, struct sockaddr *target, size_t room);
 
 #ifdef __cplusplus
 }

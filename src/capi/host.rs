@@ -2,15 +2,16 @@
 
 use std::ptr::null_mut;
 
-use super::abi::{ENetAddress, ENetCompressor, ENetHost, ENetPacket, ENetPeer};
-use super::handle::{Handle, HostBlock, Locked, Shared};
+use super::abi::{ENET_HOST_ANY, ENetAddress, ENetCompressor, ENetHost, ENetPacket, ENetPeer};
+use super::alias;
+use super::handle::{Handle, HostBlock, Locked, Shared, State};
 use super::memory::{allocate, release};
-use super::mirror::{Mirror, from_enet, to_enet};
+use super::mirror::Mirror;
 use super::packet::enet_packet_destroy;
 use super::peer::send;
 use super::socket::enet_socket_destroy;
 use crate::driver::{Driver, SystemTransport, log};
-use crate::net::{Transport, UdpTransport};
+use crate::net::{Setting, Transport, UdpTransport};
 use crate::protocol::{MAXIMUM_CHANNELS, MAXIMUM_PEERS};
 
 /// Makes a host with `peerCount` slots, at most 65,535. Returns NULL on failure, for example if the port is
@@ -48,24 +49,43 @@ pub unsafe extern "C" fn enet_host_create(
             release(block.cast());
             return null_mut();
         };
-        let mirror = Mirror::new(block, peers, peer_count, descriptor(transport.socket()));
+        let mirror = Mirror::new(
+            block,
+            peers,
+            peer_count,
+            descriptor(transport.socket()),
+            transport.socket().is_ipv6(),
+        );
         if let Some(asked) = address {
-            (*host).address = transport.local_address().map_or(asked, to_enet);
+            (*host).address = transport.local_address().map_or(asked, alias::local_to_enet);
         }
         ((*host).incoming_bandwidth, (*host).outgoing_bandwidth) = (incoming_bandwidth, outgoing_bandwidth);
         (*host).mtu = transport.longest_datagram().min((*host).mtu as usize) as u32;
         (*host).channel_limit = clamp_channel_limit(channel_limit);
 
         let driver = Driver::new(mirror, peer_count, transport);
-        log::start(&driver, SystemTransport::description);
         (*host).random_seed = (driver.endpoint.now().as_micros() as usize ^ host.addr()) as u32;
         (*block).shared = Box::into_raw(Box::new(Shared::new(driver, peers)));
+        if let Some(mut state) = Handle::of(host).lock() {
+            start(&mut state, address);
+        }
     }
     host
 }
 
+/// Does what the environment asks of a new host.
+fn start(state: &mut State, address: Option<ENetAddress>) {
+    if address.is_none_or(|address| address.host == ENET_HOST_ANY)
+        && matches!(Setting::of("ENET_IPV6"), Setting::Other(_))
+        && let Err(error) = state.listen_on_ipv6()
+    {
+        log::line(format_args!("ENET_IPV6: this host serves only IPv4: {error}"));
+    }
+    log::start(&state.driver, SystemTransport::description);
+}
+
 fn open(address: Option<ENetAddress>) -> Option<SystemTransport> {
-    let socket = UdpTransport::inheritable(address.map(from_enet)).ok()?;
+    let socket = UdpTransport::inheritable(address.map(alias::from_enet)).ok()?;
     SystemTransport::from_environment(socket).inspect_err(|message| log::line(format_args!("{message}"))).ok()
 }
 
@@ -124,7 +144,8 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
 }
 
 /// Calls `address` from the lowest free slot, asking for `channelCount` channels (1 to 255). Returns the peer,
-/// or NULL if no slot is free. A connect or disconnect event follows; the remote's connect event gets `data`.
+/// or NULL if no slot is free, or if the address is IPv6 and the host cannot use that. A connect or disconnect
+/// event follows; the remote's connect event gets `data`.
 ///
 /// # Safety
 /// `host` is valid, and `address` is readable.
@@ -137,7 +158,13 @@ pub unsafe extern "C" fn enet_host_connect(
 ) -> *mut ENetPeer {
     // SAFETY: the caller's promise.
     let (host, address) = unsafe { (Handle::of(host), address.as_ref().copied()) };
-    let slot = host.call(|state| state.driver.connect(from_enet(address?), channel_count, data).ok());
+    let slot = host.call(|state| {
+        let remote = alias::from_enet(address?);
+        if remote.is_ipv6() {
+            state.use_ipv6().ok()?;
+        }
+        state.driver.connect(remote, channel_count, data).ok()
+    });
     slot.flatten().map_or(null_mut(), |slot| host.peer(slot))
 }
 

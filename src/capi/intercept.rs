@@ -6,8 +6,8 @@ use std::mem::MaybeUninit;
 use std::slice;
 
 use super::abi::{ENetEvent, ENetEventType, ENetPacket};
+use super::alias;
 use super::handle::{Locked, State};
-use super::mirror::{from_enet, to_enet};
 use super::service::{clear, report};
 use super::threads;
 use crate::driver::ServiceCall;
@@ -77,7 +77,7 @@ pub unsafe fn intercept<'a>(
         ((*host).received_data, (*host).received_data_length) =
             ((&raw mut (*host).packet_data).cast(), datagram.len());
 
-        let callback = (*host).intercept;
+        let (callback, shown) = ((*host).intercept, (*host).received_address);
         state.interception.thread = Some(threads::current());
         let (mut state, verdict) = state.unlocked(|| callback.map_or(0, |callback| callback(host, event)));
         state.interception.thread = None;
@@ -98,10 +98,9 @@ pub unsafe fn intercept<'a>(
         let (data, length, from) =
             ((*host).received_data, (*host).received_data_length, (*host).received_address);
         if verdict != CONSUMED && verdict != FAILED && !data.is_null() && length <= MAX_DATAGRAM {
-            let local = route.local.filter(|_| from == to_enet(route.remote));
-            state
-                .driver
-                .accept(Route { remote: from_enet(from), local }, slice::from_raw_parts(data, length));
+            let route =
+                if from == shown { route } else { Route { remote: alias::from_enet(from), local: None } };
+            state.driver.accept(route, slice::from_raw_parts(data, length));
         }
         Some(state)
     }

@@ -23,7 +23,7 @@ pub unsafe extern "C" fn enet_peer_throttle(peer: *mut ENetPeer, rtt: u32) -> c_
     // SAFETY: the caller's promise.
     unsafe {
         write_fields(peer, || {
-            let mut throttle = mirror::read_settings(peer).throttle;
+            let mut throttle = mirror::read_throttle(peer);
             let direction =
                 step(&mut throttle, rtt, (*peer).last_round_trip_time, (*peer).last_round_trip_time_variance);
             (*peer).packet_throttle = throttle.value;

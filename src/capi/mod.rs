@@ -3,9 +3,11 @@
 #[allow(dead_code, unused_imports, reason = "much of it is there only for the headers")]
 mod abi;
 mod address;
+mod alias;
 mod block_size;
 mod codec;
 mod ext;
+mod ext_ipv6;
 mod handle;
 mod host;
 mod intercept;
@@ -28,7 +30,7 @@ mod time;
 #[doc(hidden)]
 pub mod exports {
     pub use super::{
-        abi::*, codec::*, ext::*, host::*, internal::*, library::*, list::*, packet::*, peer::*, service::*,
-        time::*,
+        abi::*, address::*, codec::*, ext::*, ext_ipv6::*, host::*, internal::*, library::*, list::*,
+        packet::*, peer::*, service::*, socket::*, time::*,
     };
 }

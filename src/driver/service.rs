@@ -124,7 +124,8 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     #[inline]
     pub fn take_datagram(&mut self) -> Option<(Route, &[u8])> {
         let interface = &mut self.endpoint.context.interface;
-        self.inbox.pop().inspect(|(route, datagram)| interface.count_received(*route, datagram.len()))
+        let admitted = self.inbox.pop().filter(|(route, _)| interface.admits(*route));
+        admitted.inspect(|(route, datagram)| interface.count_received(*route, datagram.len()))
     }
 
     /// Processes a datagram that the program has seen, and perhaps changed.
@@ -194,9 +195,11 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     fn process(&mut self) -> usize {
         let mut count = 0;
         while let Some((route, datagram)) = self.inbox.pop() {
-            self.endpoint.context.interface.count_received(route, datagram.len());
-            let slot = self.endpoint.handle_datagram(route, datagram);
-            self.watch_for_burst(slot);
+            if self.endpoint.context.interface.admits(route) {
+                self.endpoint.context.interface.count_received(route, datagram.len());
+                let slot = self.endpoint.handle_datagram(route, datagram);
+                self.watch_for_burst(slot);
+            }
             count += 1;
         }
         self.was_busy |= count > QUIET_BATCH;

@@ -16,6 +16,6 @@ pub(crate) use random::random_u32;
 pub use transport::{Backlog, Nudge, Transport};
 pub use udp::UdpTransport;
 #[cfg(feature = "capi")]
-pub(crate) use udp::Waiter;
+pub(crate) use udp::{Waiter, dual_stack};
 
 pub use crate::datagram::{MAX_DATAGRAM, Outbox, Route, Run};

@@ -35,6 +35,11 @@ pub trait Interface {
     /// Whether the program wants to see each datagram before the engine does.
     fn intercepts(&self) -> bool;
 
+    /// Whether a datagram from `route` is looked at. Otherwise it is as if it had never arrived.
+    fn admits(&self, _route: Route) -> bool {
+        true
+    }
+
     /// Frees packets that are kept for reuse. Called once a second, and when a connection ends.
     fn shrink(&mut self) {}
 

@@ -1,4 +1,5 @@
-/* A transcript of the address functions. The names are those of the hosts file beside this. */
+/* A transcript of the address functions. The names are those of the hosts file beside this.
+ * IPv6 literals, which stock refuses, are in process/ipv6.c. */
 #include <string.h>
 
 #include "transcript.h"
@@ -6,7 +7,7 @@
 static const char *const texts[] = {
     "127.0.0.1", "0.0.0.0", "255.255.255.255", "192.0.2.7", "256.0.0.1", "1.2.3", "1.2.3.4.5", "1..3.4", "1",
     "1.2.3.4.", "01.2.3.4", "1.2.3.04", "2130706433", "1.2.3.4 ", "1.2.3.4\n", "1.2.3.-4",
-    "1.2.3.4:80", "::1", "::ffff:1.2.3.4", "\xff\xfe", "localhost", "LocalHost", "game.test", "GAME.test",
+    "1.2.3.4:80", "::1:", "[::1]:80", "\xff\xfe", "localhost", "LocalHost", "game.test", "GAME.test",
     " game.test", "game.test:80", "alias.test", "both.test", "six.test", "missing.test",
 #ifndef _WIN32
     /* Winsock takes the first as this machine's name, and libenet's own parser there takes the others. */

@@ -27,15 +27,17 @@ const DIALECT: &[(&str, &str)] = &[
 /// Each generated header's path, and what it should contain.
 pub fn headers() -> Vec<(PathBuf, String)> {
     let capi = paths::root().join("src/capi");
-    let (protocol, ext) = (capi.join("abi/protocol.rs"), capi.join("ext.rs"));
-    let mut elsewhere = [&protocol, &ext, &capi.join("abi/platform.rs")].map(|file| items(file)).concat();
+    let (protocol, ext) =
+        (capi.join("abi/protocol.rs"), ["ext.rs", "ext_ipv6.rs"].map(|file| capi.join(file)));
+    let in_ext: Vec<_> = ext.iter().flat_map(|file| items(file)).collect();
+    let mut elsewhere = [items(&protocol), in_ext.clone(), items(&capi.join("abi/platform.rs"))].concat();
     // Its frame defines this one, because cbindgen would drop the suffix that makes it unsigned.
     elsewhere.push("ENET_HOST_BROADCAST".into());
     let unreferenced = [items(&capi.join("abi/enums.rs")), items(&capi.join("abi/peer.rs"))].concat();
     vec![
-        header("enet.h", &capi.join("mod.rs"), unreferenced, elsewhere),
-        header("protocol.h", &protocol, items(&protocol), Vec::new()),
-        header("ext.h", &ext, items(&ext), Vec::new()),
+        header("enet.h", &[capi.join("mod.rs")], unreferenced, elsewhere),
+        header("protocol.h", std::slice::from_ref(&protocol), items(&protocol), Vec::new()),
+        header("ext.h", &ext, in_ext, Vec::new()),
     ]
 }
 
@@ -45,13 +47,14 @@ fn items(source: &Path) -> Vec<String> {
     item.captures_iter(&read(source)).map(|found| found[1].into()).collect()
 }
 
-fn header(name: &str, source: &Path, include: Vec<String>, exclude: Vec<String>) -> (PathBuf, String) {
+fn header(name: &str, sources: &[PathBuf], include: Vec<String>, exclude: Vec<String>) -> (PathBuf, String) {
     let mut config =
         cbindgen::Config::from_file(paths::root().join("cbindgen.toml")).expect("valid settings");
     config.export.include = include.into_iter().filter(|item| item.starts_with("ENet")).collect();
     config.export.exclude = exclude;
     let mut output = Vec::new();
-    let bindings = cbindgen::Builder::new().with_config(config).with_src(source).generate();
+    let builder = cbindgen::Builder::new().with_config(config);
+    let bindings = sources.iter().fold(builder, cbindgen::Builder::with_src).generate();
     bindings.expect("cbindgen reads the source").write(&mut output);
 
     let mut declarations = String::from_utf8(output).expect("cbindgen writes UTF-8");

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::net::{Ipv4Addr, SocketAddrV4};
 
-/// An IPv4 address and a port.
+/// An IPv4 address, or the alias of an IPv6 address, and a port.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ENetAddress {

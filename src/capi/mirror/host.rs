@@ -2,8 +2,9 @@
 
 use std::ptr::null_mut;
 
-use super::{ListPlaceholder, Mirror, clock, peer};
+use super::{ListPlaceholder, Mirror, SocketState, clock, peer};
 use crate::capi::abi::{ENET_PROTOCOL_MAXIMUM_PEER_ID, ENetPeer, ENetSocket};
+use crate::capi::alias::PeerAliases;
 use crate::capi::handle::{HostBlock, HostDriver};
 use crate::capi::list::enet_list_clear;
 use crate::protocol::{Endpoint, HostSettings, PeerCounts};
@@ -13,7 +14,13 @@ impl Mirror {
     ///
     /// # Safety
     /// `block` and `count` `peers` are writable, and outlive the value.
-    pub unsafe fn new(block: *mut HostBlock, peers: *mut ENetPeer, count: usize, socket: ENetSocket) -> Self {
+    pub unsafe fn new(
+        block: *mut HostBlock,
+        peers: *mut ENetPeer,
+        count: usize,
+        socket: ENetSocket,
+        is_ipv6: bool,
+    ) -> Self {
         let defaults = HostSettings::DEFAULT;
         // SAFETY: the caller's promise. All zeros is a value of `ENetHost`.
         unsafe {
@@ -29,20 +36,24 @@ impl Mirror {
             ListPlaceholder::prepare(dispatch_placeholder, &raw mut (*host).dispatch_queue, null_mut());
             (0..count).for_each(|slot| peer::initialise(peers.add(slot), host, slot));
             let storage = std::iter::repeat_with(|| None).take(count).collect();
-            Self { host, peers, dispatch_placeholder, storage, socket, counts: PeerCounts::default() }
+            let (aliases, socket) = (PeerAliases::default(), SocketState::new(socket, is_ipv6));
+            Self {
+                host,
+                peers,
+                dispatch_placeholder,
+                storage,
+                aliases,
+                socket,
+                counts: PeerCounts::default(),
+            }
         }
     }
 }
 
 #[inline]
 pub fn import(driver: &mut HostDriver) {
-    let mirror = &mut driver.endpoint.context.interface;
     // SAFETY: the host outlives its mirror.
-    let (socket, recalculate) =
-        unsafe { ((*mirror.host).socket, (*mirror.host).recalculate_bandwidth_limits) };
-    if std::mem::replace(&mut mirror.socket, socket) != socket {
-        driver.transport.socket_mut().adopt(socket);
-    }
+    let recalculate = unsafe { (*driver.endpoint.context.interface.host).recalculate_bandwidth_limits };
     driver.endpoint.bandwidth.must_announce |= recalculate != 0;
 }
 

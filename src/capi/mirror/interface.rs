@@ -1,6 +1,6 @@
 //! How the engine sees a C program: it reads settings from the structs, and calls the program's callbacks.
 
-use super::{Mirror, PeerStorage, peer, to_enet};
+use super::{Mirror, PeerStorage, peer};
 use crate::capi::abi::ENetBuffer;
 use crate::capi::packet::{Received, Sent};
 use crate::capi::pool;
@@ -39,7 +39,10 @@ impl Interface for Mirror {
     #[inline]
     fn peer_settings(&self, slot: Slot) -> Option<PeerSettings> {
         // SAFETY: the peer outlives `self`.
-        Some(unsafe { peer::read_settings(self.peer(slot)) })
+        unsafe {
+            let peer = self.peer(slot);
+            Some(peer::read_settings(peer, self.aliases.import(slot, (*peer).address)))
+        }
     }
 
     fn open(&mut self, slot: Slot, channels: u8) -> bool {
@@ -98,6 +101,11 @@ impl Interface for Mirror {
         unsafe { (*self.host).intercept }.is_some()
     }
 
+    #[inline]
+    fn admits(&self, route: Route) -> bool {
+        route.remote.is_ipv4() || self.expects(route.remote)
+    }
+
     fn shrink(&mut self) {
         pool::clear();
     }
@@ -117,7 +125,7 @@ impl Interface for Mirror {
         let host = self.host;
         // SAFETY: the host outlives `self`.
         unsafe {
-            (*host).received_address = to_enet(route.remote);
+            (*host).received_address = self.aliases.sender(route.remote, || self.intercepts());
             (*host).total_received_data = (*host).total_received_data.wrapping_add(length as u32);
             (*host).total_received_packets = (*host).total_received_packets.wrapping_add(1);
         }

@@ -9,15 +9,16 @@ mod host;
 mod interface;
 mod peer;
 mod placeholder;
+mod socket;
 mod storage;
 
-use std::net::{SocketAddr, SocketAddrV4};
-
-pub use peer::read_settings;
+pub use peer::read_throttle;
 pub use placeholder::ListPlaceholder;
+use socket::SocketState;
 use storage::PeerStorage;
 
-use super::abi::{ENetAddress, ENetHost, ENetPeer, ENetSocket};
+use super::abi::{ENetHost, ENetPeer};
+use super::alias::PeerAliases;
 use super::handle::State;
 use super::time;
 use crate::Time;
@@ -30,8 +31,9 @@ pub struct Mirror {
     dispatch_placeholder: *mut ListPlaceholder,
     /// For each slot; `None` while it is shown as free.
     storage: Box<[Option<PeerStorage>]>,
-    /// The socket and the counts as they were last shown.
-    socket: ENetSocket,
+    aliases: PeerAliases,
+    socket: SocketState,
+    /// As they were last shown.
     counts: PeerCounts,
 }
 
@@ -48,6 +50,7 @@ impl State {
     /// Takes in what the program wrote to the host's fields, beyond the settings that the engine asks for.
     #[inline]
     pub fn import(&mut self) {
+        socket::import(&mut self.driver);
         host::import(&mut self.driver);
     }
 
@@ -71,15 +74,6 @@ impl State {
     pub fn export_receive(&mut self, slot: Slot) {
         peer::export_receive(&mut self.driver.endpoint, slot);
     }
-}
-
-pub fn to_enet(address: SocketAddr) -> ENetAddress {
-    // A C host has IPv4 peers only, unless the program has swapped in another kind of socket.
-    if let SocketAddr::V4(address) = address { address.into() } else { ENetAddress::default() }
-}
-
-pub fn from_enet(address: ENetAddress) -> SocketAddr {
-    SocketAddrV4::from(address).into()
 }
 
 /// `time` on the scale of `enet_time_get`.

@@ -1,10 +1,11 @@
 //! The fields of `ENetPeer` and `ENetChannel`.
 
 use std::mem::offset_of;
+use std::net::{SocketAddr, SocketAddrV4};
 use std::ptr::null_mut;
 
 use super::placeholder::{ListPlaceholder, PEER_LISTS};
-use super::{Mirror, PeerStorage, from_enet, gauges, host, to_enet};
+use super::{Mirror, PeerStorage, gauges, host};
 use crate::capi::abi::{ENET_PEER_UNSEQUENCED_WINDOW_SIZE, ENetHost, ENetPeer, ENetPeerFlag, RawPeerState};
 use crate::protocol::{
     Connection, Endpoint, PeerSettings, PeerState, Queue, Receipt, Sessions, Slot, Throttle, TimeoutSettings,
@@ -35,7 +36,7 @@ pub unsafe fn clear(peer: *mut ENetPeer, mtu: u32) {
     unsafe {
         peer.cast::<u8>().add(FIRST).write_bytes(0, size_of::<ENetPeer>() - FIRST);
         ((*peer).outgoing_peer_id, (*peer).connect_id) = (NO_PEER, 0);
-        let settings = PeerSettings::new(from_enet((*peer).address), mtu);
+        let settings = PeerSettings::new(SocketAddrV4::from((*peer).address).into(), mtu);
         write_shared_settings(peer, &settings);
         (*peer).ping_interval = settings.ping_interval;
         let TimeoutSettings { limit, minimum, maximum } = settings.timeouts;
@@ -47,12 +48,13 @@ pub unsafe fn clear(peer: *mut ENetPeer, mtu: u32) {
     }
 }
 
+/// `address` is what the struct's stands for.
 #[inline]
-pub unsafe fn read_settings(peer: *mut ENetPeer) -> PeerSettings {
+pub unsafe fn read_settings(peer: *mut ENetPeer, address: SocketAddr) -> PeerSettings {
     // SAFETY: the caller's promise.
     unsafe {
         PeerSettings {
-            address: from_enet((*peer).address),
+            address,
             mtu: (*peer).mtu,
             ping_interval: (*peer).ping_interval,
             timeouts: TimeoutSettings {
@@ -60,16 +62,7 @@ pub unsafe fn read_settings(peer: *mut ENetPeer) -> PeerSettings {
                 minimum: (*peer).timeout_minimum,
                 maximum: (*peer).timeout_maximum,
             },
-            throttle: Throttle {
-                value: (*peer).packet_throttle,
-                limit: (*peer).packet_throttle_limit,
-                counter: (*peer).packet_throttle_counter,
-                settings: ThrottleSettings {
-                    interval: (*peer).packet_throttle_interval,
-                    acceleration: (*peer).packet_throttle_acceleration,
-                    deceleration: (*peer).packet_throttle_deceleration,
-                },
-            },
+            throttle: read_throttle(peer),
             rtt: ((*peer).round_trip_time, (*peer).round_trip_time_variance),
             remote_bandwidth: Bandwidth {
                 incoming: (*peer).incoming_bandwidth,
@@ -80,12 +73,28 @@ pub unsafe fn read_settings(peer: *mut ENetPeer) -> PeerSettings {
     }
 }
 
+#[inline]
+pub unsafe fn read_throttle(peer: *mut ENetPeer) -> Throttle {
+    // SAFETY: the caller's promise.
+    unsafe {
+        Throttle {
+            value: (*peer).packet_throttle,
+            limit: (*peer).packet_throttle_limit,
+            counter: (*peer).packet_throttle_counter,
+            settings: ThrottleSettings {
+                interval: (*peer).packet_throttle_interval,
+                acceleration: (*peer).packet_throttle_acceleration,
+                deceleration: (*peer).packet_throttle_deceleration,
+            },
+        }
+    }
+}
+
 /// Writes the settings that the engine changes too. The ping interval and the timeouts are the program's alone.
 unsafe fn write_shared_settings(peer: *mut ENetPeer, settings: &PeerSettings) {
-    let (address, throttle) = (to_enet(settings.address), settings.throttle);
-    // SAFETY: the caller's promise. The address keeps its padding, which programs compare with `memcmp`.
+    let throttle = settings.throttle;
+    // SAFETY: the caller's promise.
     unsafe {
-        ((*peer).address.host, (*peer).address.port) = (address.host, address.port);
         ((*peer).mtu, (*peer).window_size) = (settings.mtu, settings.window);
         ((*peer).packet_throttle, (*peer).packet_throttle_limit) = (throttle.value, throttle.limit);
         (*peer).packet_throttle_counter = throttle.counter;
@@ -107,8 +116,8 @@ unsafe fn write_sessions(peer: *mut ENetPeer, sessions: Sessions) {
 
 /// Shows all of a slot.
 pub fn export(endpoint: &mut Endpoint<Mirror>, slot: Slot) {
-    let changed_channels = endpoint.take_changed_channels(slot);
-    let mirror = &endpoint.context.interface;
+    let (changed_channels, now) = (endpoint.take_changed_channels(slot), endpoint.now());
+    let mirror = &mut endpoint.context.interface;
     let peer = mirror.peer(slot);
     // SAFETY: the structs outlive the mirror. A connection's storage has all the channels that it was opened with,
     // and the engine gives no others.
@@ -120,8 +129,12 @@ pub fn export(endpoint: &mut Endpoint<Mirror>, slot: Slot) {
             return;
         };
         write_identity(peer, connection, storage);
-        write_shared_settings(peer, &connection.settings());
-        gauges::export(peer, connection, &mut *storage.counted(), endpoint.now(), endpoint.bandwidth.start);
+        let settings = connection.settings();
+        // The address keeps its padding, which programs compare with `memcmp`.
+        let address = mirror.aliases.export(slot, settings.address);
+        ((*peer).address.host, (*peer).address.port) = (address.host, address.port);
+        write_shared_settings(peer, &settings);
+        gauges::export(peer, connection, &mut *storage.counted(), now, endpoint.bandwidth.start);
         for (index, (reliable, unreliable)) in connection.receiver.last_delivered(changed_channels) {
             (*storage.channel(index)).incoming_reliable_sequence_number = reliable.0;
             (*storage.channel(index)).incoming_unreliable_sequence_number = unreliable;

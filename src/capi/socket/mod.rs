@@ -3,14 +3,18 @@
 //! Each function makes the system call itself, with the program's values unchecked, so that `errno` or
 //! `WSAGetLastError` is the system's own verdict. socket2 would refuse some of them, such as descriptor -1.
 
+pub(super) mod family;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(super) mod system;
-mod system_address;
+pub(super) mod system_address;
 
 use std::ffi::c_int;
+use std::net::{Ipv6Addr, SocketAddr};
 
-pub(super) use self::system_address::SystemAddress;
+use socket2::SockAddr;
+
+use self::system_address::{argument, report};
 use super::abi::{
     ENET_SOCKET_NULL, ENET_SOCKET_TYPE_DATAGRAM, ENET_SOCKOPT_BROADCAST, ENET_SOCKOPT_ERROR,
     ENET_SOCKOPT_NODELAY, ENET_SOCKOPT_NONBLOCK, ENET_SOCKOPT_RCVBUF, ENET_SOCKOPT_RCVTIMEO,
@@ -18,6 +22,8 @@ use super::abi::{
     ENetBuffer, ENetSocket, ENetSocketOption, ENetSocketSet, RawSocketOption, RawSocketShutdown,
     RawSocketType,
 };
+use super::alias::{self, Source};
+use crate::net::dual_stack;
 
 /// Why nothing was sent or received, as the number that the program gets.
 enum Shortfall {
@@ -52,7 +58,22 @@ fn timeval(milliseconds: i64) -> system::timeval {
     system::timeval { tv_sec: (milliseconds / 1000) as _, tv_usec: (milliseconds % 1000 * 1000) as _ }
 }
 
+/// Where `socket` is to send or connect to, if the program has said.
+///
+/// # Safety
+/// `address` is null or readable.
+unsafe fn destination(socket: ENetSocket, address: *const ENetAddress) -> Option<SockAddr> {
+    // SAFETY: the caller's promise.
+    unsafe { address.as_ref() }.map(|&address| family::prepare(socket, alias::contact(socket, address)))
+}
+
+fn show_remote(address: SocketAddr) -> ENetAddress {
+    alias::to_enet(address, Source::Network)
+}
+
 /// Opens a blocking IPv4 socket. Returns it, or `ENET_SOCKET_NULL`.
+///
+/// Except on Windows, it becomes an IPv6 socket when it is first bound, connected or sent to an IPv6 address.
 #[unsafe(no_mangle)]
 pub extern "C" fn enet_socket_create(kind: RawSocketType) -> ENetSocket {
     let kind = if kind == ENET_SOCKET_TYPE_DATAGRAM { system::SOCK_DGRAM } else { system::SOCK_STREAM };
@@ -78,11 +99,14 @@ pub unsafe extern "C" fn enet_socket_destroy(socket: ENetSocket) {
 /// `address` is NULL or readable.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_socket_bind(socket: ENetSocket, address: *const ENetAddress) -> c_int {
-    // SAFETY: `address` is null or readable, and the system reads only `local`.
-    unsafe {
-        let local = SystemAddress::new(address.as_ref().copied().unwrap_or_default());
-        system::bind(socket, local.as_ptr(), SystemAddress::LENGTH)
+    // SAFETY: `address` is null or readable.
+    let mut local = alias::from_enet(unsafe { address.as_ref() }.copied().unwrap_or_default());
+    if local.ip().is_unspecified() && family::is_ipv6(socket) {
+        local.set_ip(Ipv6Addr::UNSPECIFIED.into());
     }
+    let local = family::prepare(socket, local);
+    // SAFETY: the system reads only `local`.
+    unsafe { system::bind(socket, local.as_ptr().cast(), local.len()) }
 }
 
 /// Stores what `socket` is bound to in `address`. Returns 0 or -1.
@@ -93,9 +117,11 @@ pub unsafe extern "C" fn enet_socket_bind(socket: ENetSocket, address: *const EN
 pub unsafe extern "C" fn enet_socket_get_address(socket: ENetSocket, address: *mut ENetAddress) -> c_int {
     // SAFETY: `address` is null or writable, and `report` lends the system a place of the stated length.
     let outcome = unsafe {
-        SystemAddress::report(address, |place, length| match system::getsockname(socket, place, length) {
-            0 if !address.is_null() => Ok(0),
-            _ => Err(()),
+        report(address, alias::local_to_enet, |place, length| {
+            match system::getsockname(socket, place, length) {
+                0 if !address.is_null() => Ok(0),
+                _ => Err(()),
+            }
         })
     };
     outcome.unwrap_or(-1)
@@ -116,7 +142,7 @@ pub extern "C" fn enet_socket_listen(socket: ENetSocket, backlog: c_int) -> c_in
 pub unsafe extern "C" fn enet_socket_accept(socket: ENetSocket, address: *mut ENetAddress) -> ENetSocket {
     // SAFETY: `address` is null or writable, and `report` lends the system a place of the stated length.
     let outcome = unsafe {
-        SystemAddress::report(address, |place, length| match system::accept(socket, place, length) {
+        report(address, show_remote, |place, length| match system::accept(socket, place, length) {
             ENET_SOCKET_NULL => Err(()),
             connection => Ok(connection),
         })
@@ -132,8 +158,8 @@ pub unsafe extern "C" fn enet_socket_accept(socket: ENetSocket, address: *mut EN
 pub unsafe extern "C" fn enet_socket_connect(socket: ENetSocket, address: *const ENetAddress) -> c_int {
     // SAFETY: `address` is null or readable, and the system reads only `remote`.
     let outcome = unsafe {
-        let remote = SystemAddress::read(address);
-        let (place, length) = SystemAddress::argument(remote.as_ref());
+        let remote = destination(socket, address);
+        let (place, length) = argument(remote.as_ref());
         system::connect(socket, place, length)
     };
     if outcome == 0 || system::last_error() == system::STILL_CONNECTING { 0 } else { -1 }
@@ -161,8 +187,8 @@ pub unsafe extern "C" fn enet_socket_send(
 ) -> c_int {
     // SAFETY: the caller vouches for all the pointers, and `remote` outlives the call.
     let outcome = unsafe {
-        let remote = SystemAddress::read(address);
-        system::send(socket, SystemAddress::argument(remote.as_ref()), buffers, buffer_count)
+        let remote = destination(socket, address);
+        system::send(socket, argument(remote.as_ref()), buffers, buffer_count)
     };
     outcome.unwrap_or_else(|shortfall| shortfall as c_int)
 }
@@ -182,7 +208,7 @@ pub unsafe extern "C" fn enet_socket_receive(
 ) -> c_int {
     // SAFETY: the caller vouches for all the pointers, and `report` lends a place of the stated length.
     let outcome = unsafe {
-        SystemAddress::report(address, |place, length| {
+        report(address, show_remote, |place, length| {
             system::receive(socket, (place, length), buffers, buffer_count)
         })
     };
@@ -238,6 +264,13 @@ pub extern "C" fn enet_socket_set_option(socket: ENetSocket, option: RawSocketOp
         // Winsock takes these as plain milliseconds.
         Some((ENET_SOCKOPT_RCVTIMEO | ENET_SOCKOPT_SNDTIMEO, level, name)) if cfg!(unix) => {
             set_option(socket, level, name, timeval(value.into()))
+        }
+        Some((ENET_SOCKOPT_TTL, level, name)) if family::is_ipv6(socket) => {
+            let outcome = set_option(socket, level, name, value);
+            if outcome == 0 {
+                dual_stack::match_ipv4_options(socket);
+            }
+            outcome
         }
         Some((_, level, name)) => set_option(socket, level, name, value),
     }

@@ -3,11 +3,11 @@
 use std::ffi::{c_char, c_int, c_short, c_void};
 
 pub(crate) use libc::{
-    AF_INET, EINPROGRESS as STILL_CONNECTING, IP_TTL, IPPROTO_IP, IPPROTO_TCP, NI_NAMEREQD, SO_BROADCAST,
-    SO_ERROR, SO_RCVBUF, SO_RCVTIMEO, SO_REUSEADDR, SO_SNDBUF, SO_SNDTIMEO, SOCK_DGRAM, SOCK_STREAM,
-    SOL_SOCKET, SOMAXCONN, TCP_NODELAY, accept, addrinfo, bind, close, connect, freeaddrinfo, getaddrinfo,
-    getnameinfo, getsockname, getsockopt, listen, select, setsockopt, shutdown, sockaddr, sockaddr_in,
-    socket, socklen_t, timeval,
+    AF_INET, AF_INET6, AI_NUMERICHOST, EAI_AGAIN, EINPROGRESS as STILL_CONNECTING, IP_TTL, IPPROTO_IP,
+    IPPROTO_TCP, NI_NAMEREQD, SO_BROADCAST, SO_ERROR, SO_RCVBUF, SO_RCVTIMEO, SO_REUSEADDR, SO_SNDBUF,
+    SO_SNDTIMEO, SOCK_DGRAM, SOCK_STREAM, SOL_SOCKET, SOMAXCONN, TCP_NODELAY, accept, addrinfo, bind, close,
+    connect, freeaddrinfo, getaddrinfo, getnameinfo, getsockname, getsockopt, listen, select, setsockopt,
+    shutdown, sockaddr, sockaddr_in6, socket, socklen_t, timeval,
 };
 
 use super::Shortfall;

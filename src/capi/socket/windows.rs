@@ -7,12 +7,12 @@ use std::ptr::null_mut;
 use windows_sys::Win32::Media::{timeBeginPeriod, timeEndPeriod};
 use windows_sys::Win32::Networking::WinSock as winsock;
 pub(crate) use windows_sys::Win32::Networking::WinSock::{
-    ADDRINFOA as addrinfo, AF_INET, IP_TTL, IPPROTO_IP, IPPROTO_TCP, NI_NAMEREQD, SO_BROADCAST, SO_ERROR,
-    SO_RCVBUF, SO_RCVTIMEO, SO_REUSEADDR, SO_SNDBUF, SO_SNDTIMEO, SOCK_DGRAM, SOCK_STREAM,
-    SOCKADDR as sockaddr, SOCKADDR_IN as sockaddr_in, SOL_SOCKET, TCP_NODELAY, TIMEVAL as timeval,
-    WSAEWOULDBLOCK as STILL_CONNECTING, accept, bind, closesocket as close, connect, freeaddrinfo,
-    getaddrinfo, getnameinfo, getsockname, getsockopt, inet_ntop, listen, select, setsockopt, shutdown,
-    socket, socklen_t,
+    ADDRINFOA as addrinfo, AF_INET, AF_INET6, AI_NUMERICHOST, IP_TTL, IPPROTO_IP, IPPROTO_TCP, NI_NAMEREQD,
+    SO_BROADCAST, SO_ERROR, SO_RCVBUF, SO_RCVTIMEO, SO_REUSEADDR, SO_SNDBUF, SO_SNDTIMEO, SOCK_DGRAM,
+    SOCK_STREAM, SOCKADDR as sockaddr, SOCKADDR_IN6 as sockaddr_in6, SOL_SOCKET, TCP_NODELAY,
+    TIMEVAL as timeval, WSAEWOULDBLOCK as STILL_CONNECTING, WSATRY_AGAIN as EAI_AGAIN, accept, bind,
+    closesocket as close, connect, freeaddrinfo, getaddrinfo, getnameinfo, getsockname, getsockopt,
+    inet_ntop, listen, select, setsockopt, shutdown, socket, socklen_t,
 };
 
 use super::Shortfall;

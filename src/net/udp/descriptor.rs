@@ -19,16 +19,29 @@ pub struct Descriptor {
     raw: AtomicUsize,
     /// Outlasts the nudge's datagram, which a receive may take before the next wait.
     nudged: AtomicBool,
+    /// How many threads are in [`wait`](Self::wait).
+    waiting: AtomicUsize,
     pub shortcuts: Shortcuts,
 }
 
 impl Descriptor {
     pub fn new(socket: Socket) -> Self {
+        Self::from_raw(system::into_raw(socket))
+    }
+
+    fn from_raw(raw: Raw) -> Self {
         Self {
-            raw: AtomicUsize::new(system::into_raw(socket) as _),
+            raw: AtomicUsize::new(raw as _),
             nudged: AtomicBool::new(false),
+            waiting: AtomicUsize::new(0),
             shortcuts: Shortcuts::default(),
         }
+    }
+
+    /// A socket that stays the program's, and need not be valid.
+    #[cfg(feature = "capi")]
+    pub fn borrowed(raw: Raw) -> std::mem::ManuallyDrop<Self> {
+        std::mem::ManuallyDrop::new(Self::from_raw(raw))
     }
 
     /// Owns `raw` from now on, and forgets the former socket without closing it.
@@ -51,17 +64,36 @@ impl Descriptor {
     pub fn address(&self) -> io::Result<SocketAddr> {
         match self.socket().local_addr() {
             Ok(address) => address.as_socket().ok_or_else(|| io::Error::other("not an IP socket")),
-            Err(error) if system::means_unbound(&error) => Ok((Ipv4Addr::UNSPECIFIED, 0).into()),
+            Err(error) if system::means_unbound(&error) => Ok(match self.socket().only_v6() {
+                Ok(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
+                Err(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
+            }),
             Err(error) => Err(error),
         }
     }
 
     /// Blocks until the socket can be read.
     pub fn wait(&self, timeout: Duration) -> io::Result<()> {
-        if self.nudged.swap(false, Ordering::AcqRel) {
-            return Ok(());
+        self.waiting.fetch_add(1, Ordering::SeqCst);
+        let is_nudged = self.nudged.swap(false, Ordering::SeqCst);
+        let outcome = if is_nudged { Ok(true) } else { self.becomes_readable(timeout.min(LONGEST_WAIT)) };
+        self.waiting.fetch_sub(1, Ordering::SeqCst);
+        outcome.map(drop)
+    }
+
+    /// Returns once no thread waits. One that did would go on watching a socket that has been replaced.
+    #[cfg(feature = "capi")]
+    pub fn end_waits(&self) {
+        /// A thread that `fork` has left behind never stops waiting.
+        const MOST_MILLISECONDS: u32 = 200;
+
+        self.nudged.store(true, Ordering::SeqCst);
+        for _ in 0..MOST_MILLISECONDS {
+            if self.waiting.load(Ordering::SeqCst) == 0 || self.nudge().is_err() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(1));
         }
-        self.becomes_readable(timeout.min(LONGEST_WAIT)).map(drop)
     }
 
     fn becomes_readable(&self, timeout: Duration) -> io::Result<bool> {

@@ -4,6 +4,8 @@
 mod batch;
 mod control;
 mod descriptor;
+#[cfg(feature = "capi")]
+pub(crate) mod dual_stack;
 #[cfg(all(unix, any(test, not(any(target_os = "linux", target_os = "android")))))]
 mod interfaces;
 #[cfg(target_os = "linux")]
@@ -139,6 +141,21 @@ impl UdpTransport {
         if let Some(batcher) = &mut self.batcher {
             *batcher = batch::Batcher::default();
         }
+    }
+
+    #[cfg(feature = "capi")]
+    pub(crate) fn is_ipv6(&self) -> bool {
+        self.socket.ipv6
+    }
+
+    /// Makes the socket serve IPv6 too, if it does not, and returns it. No thread may start to wait meanwhile.
+    #[cfg(feature = "capi")]
+    pub(crate) fn upgrade(&mut self) -> io::Result<system::Raw> {
+        if !self.is_ipv6() {
+            self.socket.descriptor.end_waits();
+            self.adopt(dual_stack::upgrade(self.socket.descriptor.raw())?);
+        }
+        Ok(self.socket.descriptor.raw())
     }
 }
 

@@ -45,7 +45,7 @@ impl TransientError {
 #[derive(Debug)]
 pub struct DatagramSocket {
     pub descriptor: Arc<Descriptor>,
-    ipv6: bool,
+    pub ipv6: bool,
     /// Datagrams come with the local address that they were sent to.
     pub reports_local: bool,
     #[cfg(all(unix, not(any(target_os = "linux", target_os = "android"))))]
@@ -169,6 +169,10 @@ impl DatagramSocket {
     pub fn route_of(&self, sender: &SockAddr, local: Option<IpAddr>) -> Option<Route> {
         let mut remote = sender.as_socket()?;
         remote.set_ip(remote.ip().to_canonical());
+        if let SocketAddr::V6(v6) = &mut remote {
+            // It is no part of who the sender is, but addresses are compared with it.
+            v6.set_flowinfo(0);
+        }
         let local = local.map(|local| local.to_canonical()).filter(|&local| self.can_send_from(local));
         Some(Route { remote, local })
     }

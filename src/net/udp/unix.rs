@@ -91,6 +91,24 @@ pub fn into_raw(socket: Socket) -> Raw {
     socket.into_raw_fd()
 }
 
+#[cfg(feature = "capi")]
+pub fn as_raw(socket: &Socket) -> Raw {
+    std::os::fd::AsRawFd::as_raw_fd(socket)
+}
+
+/// Closes `old`, and gives `new` its number and flags.
+#[cfg(feature = "capi")]
+pub fn replace(old: Raw, new: Socket) -> io::Result<Raw> {
+    // SAFETY: the calls take only integers, and whatever owned `old` owns the socket that now has its number.
+    unsafe {
+        let (status, flags) = (libc::fcntl(old, libc::F_GETFL), libc::fcntl(old, libc::F_GETFD));
+        checked(libc::fcntl(as_raw(&new), libc::F_SETFL, status))?;
+        checked(libc::dup2(as_raw(&new), old))?;
+        libc::fcntl(old, libc::F_SETFD, flags);
+    }
+    Ok(old)
+}
+
 /// Turns a negative descriptor, which std refuses and `poll` skips, into one that is just as invalid.
 #[inline]
 pub fn representable(raw: Raw) -> Raw {
@@ -125,11 +143,22 @@ pub fn checked(result: impl TryInto<usize>) -> io::Result<usize> {
     result.try_into().map_err(|_| io::Error::last_os_error())
 }
 
-pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
-    let value = c_int::from(on);
+pub fn set_option(raw: Raw, option: Kind, on: bool) -> io::Result<()> {
+    set_option_bytes(raw, option, &c_int::from(on).to_ne_bytes())
+}
+
+pub fn set_option_bytes(raw: Raw, (level, name): Kind, value: &[u8]) -> io::Result<()> {
     // SAFETY: the pointer and the size describe `value`.
-    checked(unsafe { libc::setsockopt(raw, level, name, (&raw const value).cast(), size_of::<c_int>() as _) })
-        .map(drop)
+    checked(unsafe { libc::setsockopt(raw, level, name, value.as_ptr().cast(), value.len() as _) }).map(drop)
+}
+
+#[cfg(feature = "capi")]
+pub fn option_bytes(raw: Raw, (level, name): Kind) -> io::Result<Vec<u8>> {
+    let mut value = [0u8; super::dual_stack::LONGEST_OPTION];
+    let mut length = value.len() as _;
+    // SAFETY: the pointer and the size describe `value`.
+    checked(unsafe { libc::getsockopt(raw, level, name, value.as_mut_ptr().cast(), &mut length) })?;
+    Ok(value.into_iter().take(length as usize).collect())
 }
 
 /// Returns whether the socket has become readable.

@@ -53,6 +53,19 @@ pub fn into_raw(socket: Socket) -> Raw {
     socket.into_raw_socket() as Raw
 }
 
+#[cfg(feature = "capi")]
+pub fn as_raw(socket: &Socket) -> Raw {
+    std::os::windows::io::AsRawSocket::as_raw_socket(socket) as Raw
+}
+
+/// Closes `old`, and gives the handle of `new`: Winsock cannot reuse the old one.
+#[cfg(feature = "capi")]
+pub fn replace(old: Raw, new: Socket) -> io::Result<Raw> {
+    // SAFETY: whatever owned `old` takes the result in its place.
+    unsafe { close(old) };
+    Ok(into_raw(new))
+}
+
 /// Turns `INVALID_SOCKET`, which std refuses, into the null handle, which is just as invalid.
 pub fn representable(raw: Raw) -> Raw {
     if raw == winsock::INVALID_SOCKET { 0 } else { raw }
@@ -81,10 +94,22 @@ fn checked(result: c_int) -> io::Result<()> {
     if result == winsock::SOCKET_ERROR { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-pub fn set_option(raw: Raw, (level, name): Kind, on: bool) -> io::Result<()> {
-    let value = u32::from(on).to_ne_bytes();
+pub fn set_option(raw: Raw, option: Kind, on: bool) -> io::Result<()> {
+    set_option_bytes(raw, option, &c_int::from(on).to_ne_bytes())
+}
+
+pub fn set_option_bytes(raw: Raw, (level, name): Kind, value: &[u8]) -> io::Result<()> {
     // SAFETY: the pointer and the size describe `value`.
     checked(unsafe { winsock::setsockopt(raw, level, name, value.as_ptr(), value.len() as c_int) })
+}
+
+#[cfg(feature = "capi")]
+pub fn option_bytes(raw: Raw, (level, name): Kind) -> io::Result<Vec<u8>> {
+    let mut value = [0u8; super::dual_stack::LONGEST_OPTION];
+    let mut length = value.len() as _;
+    // SAFETY: the pointer and the size describe `value`.
+    checked(unsafe { winsock::getsockopt(raw, level, name, value.as_mut_ptr(), &mut length) })?;
+    Ok(value.into_iter().take(length as usize).collect())
 }
 
 /// Returns whether the socket has become readable.
