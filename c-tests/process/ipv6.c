@@ -155,6 +155,7 @@ static void a_machine_without_ipv4(void) {
     ip("address add 2001:db8::8/64 dev lo nodad");
     ENetHost *server = dual_stack_server();
     CHECK(prints_as(call(host_on(NULL, 0), "both.test", server).called->address, "2001:db8::8"));
+    CHECK(ENET(host_service)(server, NULL, SILENCE_MS) == 0);
     CHECK(ENET(host_wake)(server) == 0 && poll(&(struct pollfd){server->socket, POLLIN, 0}, 1, PATIENCE_MS) == 1);
 }
 

@@ -134,15 +134,15 @@ impl Descriptor {
             let _ = socket.bind(&own.into());
             own = self.address()?;
         }
-        if own.ip().is_unspecified() {
-            own.set_ip(match own {
-                SocketAddr::V4(_) => IpAddr::from(Ipv4Addr::LOCALHOST),
-                SocketAddr::V6(_) if socket.only_v6()? => Ipv6Addr::LOCALHOST.into(),
-                // A machine that has IPv6 turned off lacks `::1`.
-                SocketAddr::V6(_) => Ipv4Addr::LOCALHOST.to_ipv6_mapped().into(),
-            });
+        let send_to = |ip: IpAddr| self.send(&[], &SocketAddr::new(ip, own.port()).into(), &[]);
+        match own {
+            _ if !own.ip().is_unspecified() => self.send(&[], &own.into(), &[]),
+            SocketAddr::V4(_) => send_to(Ipv4Addr::LOCALHOST.into()),
+            // A machine may lack either loopback address.
+            SocketAddr::V6(_) => send_to(Ipv4Addr::LOCALHOST.to_ipv6_mapped().into())
+                .or_else(|_| send_to(Ipv6Addr::LOCALHOST.into())),
         }
-        self.send(&[], &own.into(), &[]).map(drop)
+        .map(drop)
     }
 }
 
