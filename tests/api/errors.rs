@@ -23,8 +23,8 @@ fn says(outcome: Result<impl Debug, Error>, expected: &str) {
 fn a_setting_out_of_range_is_named() {
     let create = |config| Host::with_transport(Network::new(0).bind(address("10.0.0.1:1")).unwrap(), config);
     let usual = Config::default();
-    says(create(Config { peers: 0, ..usual }), "peers is 0, but must be from 1 to 4095");
-    says(create(Config { peers: 1 << 30, ..usual }), "peers is 1073741824, but must be from 1 to 4095");
+    says(create(Config { peers: 0, ..usual }), "peers is 0, but must be from 1 to 65535");
+    says(create(Config { peers: 1 << 30, ..usual }), "peers is 1073741824, but must be from 1 to 65535");
     says(create(Config { mtu: 575, ..usual }), "mtu is 575, but must be from 576 to 4096");
     says(create(Config { channel_limit: 256, ..usual }), "channel_limit is 256, but must be from 1 to 255");
     says(

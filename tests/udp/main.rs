@@ -5,6 +5,8 @@ mod memory;
 #[cfg(target_os = "linux")]
 mod namespace;
 mod queues;
+#[cfg(target_os = "linux")]
+mod reach;
 
 use std::net::SocketAddr;
 use std::time::Duration;

@@ -10,14 +10,14 @@ use super::*;
 const INSIDE: &str = "ENET_TEST_INSIDE_NAMESPACE";
 
 /// Runs the calling test again in a new network namespace that has only `lo`, with `variables` set.
-fn isolated_with(variables: &[(&str, &str)], body: impl FnOnce()) {
+pub fn isolated_with(variables: &[(&str, &str)], body: impl FnOnce()) {
     if env::var_os(INSIDE).is_some() {
         ip("link set lo up");
         return body();
     }
     let thread = std::thread::current();
     let output = Command::new("unshare")
-        .args(["--map-root-user", "--net"])
+        .args(["--map-root-user", "--net", "--mount"])
         .arg(env::current_exe().unwrap())
         .args(["--exact", thread.name().unwrap()])
         .env(INSIDE, "1")

@@ -3,7 +3,8 @@
 use crate::parameters::Parameters;
 use crate::workload::Workload;
 use crate::workload::crowd::{BLOCKING, IDLE, SERVER, STORM};
-use crate::workload::memory::{AFTER_BURST, IDLE_HOST, PLAYING, QUIET_PEER};
+use crate::workload::memory::{AFTER_BURST, IDLE_HOST, MULTITUDE, PLAYING, QUIET_PEER};
+use crate::workload::multitude::{JOIN, TICK};
 use crate::workload::pair::{ECHO, STREAM};
 use crate::workload::parts::{CRC, HOST, PACKET, RANGE_CODER};
 
@@ -54,6 +55,10 @@ const ROWS: &[(&str, &Workload, &str, Target)] = &[
     ("idle-8", &IDLE, "", Par),
     ("idle-4095", &IDLE, "peers=64 slots=4095", Faster(12.0)),
     ("connect-storm", &STORM, "", Par),
+    ("multitude-1000", &TICK, "", Par),
+    ("multitude-60000", &TICK, "peers=60000", Par),
+    ("join-1000", &JOIN, "", Par),
+    ("join-60000", &JOIN, "peers=60000", Par),
     ("packet-small", &PACKET, "", Par),
     ("packet-large", &PACKET, "size=20000", Par),
     ("host-32", &HOST, "", Par),
@@ -62,6 +67,7 @@ const ROWS: &[(&str, &Workload, &str, Target)] = &[
     ("range-coder", &RANGE_CODER, "", Faster(2.0)),
     ("memory-4095-slots", &IDLE_HOST, "", AtMostTimesStock(1.5)),
     ("memory-quiet-peer", &QUIET_PEER, "", AtMostBytes(4.0 * KIB)),
+    ("memory-60000-peers", &MULTITUDE, "peers=60000", AtMostBytes(4.0 * KIB)),
     ("memory-client", &PLAYING, "", AtMostBytes(128.0 * KIB)),
     ("memory-after-burst", &AFTER_BURST, "", AtMostBytes(128.0 * KIB)),
 ];
@@ -76,6 +82,12 @@ pub struct Row {
 impl Row {
     pub fn is_timed(&self) -> bool {
         matches!(self.target, Par | Faster(_))
+    }
+
+    /// Whether it has more peers than stock's peer IDs can number.
+    pub fn is_beyond_stock(&self) -> bool {
+        const STOCKS_MOST: usize = 4095;
+        self.parameters.has("peers") && self.parameters.get::<usize>("peers") > STOCKS_MOST
     }
 
     fn answers_to(&self, name: &str) -> bool {

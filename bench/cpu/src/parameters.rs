@@ -24,9 +24,13 @@ impl Parameters {
         text.parse().unwrap_or_else(|error| panic!("{name}={text}: {error}"))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     /// A setting that is 0 or 1, and off where the workload lacks it.
     pub fn flag(&self, name: &str) -> bool {
-        self.0.contains_key(name) && self.get::<u8>(name) != 0
+        self.has(name) && self.get::<u8>(name) != 0
     }
 }
 

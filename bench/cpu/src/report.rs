@@ -13,6 +13,8 @@ use crate::subject::Subject;
 
 /// What counts as flat: room for the larger case to fall out of the processor's caches.
 const FLAT: f64 = 1.5;
+/// The same for a case that is sixty times as large, and fits no cache at all.
+const FAR_LARGER: f64 = 2.0;
 /// In bytes. It is there to catch a heavy dependency: over a third of the file is Rust's standard library.
 const LARGEST_LIBRARY: u64 = 800_000;
 const C_RUNTIME: [&str; 7] = ["libc.", "libm.", "libdl.", "libpthread.", "librt.", "libgcc_s.", "ld-linux"];
@@ -38,6 +40,7 @@ impl<'a> Report<'a> {
             Some(Ok(costs)) if subject == Subject::Stock => {
                 format!("{:.*}", decimals(median(costs)), median(costs))
             }
+            Some(Ok(costs)) if row.is_beyond_stock() => format!("{:.0} ns", median(costs)),
             Some(Ok(_)) => {
                 measured.speed(subject, Subject::Stock).map_or("–".into(), |ratio| ratio.to_string())
             }
@@ -65,6 +68,8 @@ impl<'a> Report<'a> {
         for (title, large, small, most) in [
             ("1,000 to 1,000,000 queued", "queued-1000000", "small-reliable", FLAT),
             ("32 to 4,000 peers", "server-4000", "server-32", FLAT),
+            ("1,000 to 60,000 peers", "multitude-60000", "multitude-1000", FAR_LARGER),
+            ("1,000 to 60,000 connects", "join-60000", "join-1000", FAR_LARGER),
             ("1 to 2 threads", "two-threads", "small-reliable", threads / 0.9),
         ] {
             let growths: Vec<_> =
@@ -137,9 +142,11 @@ fn misses(measured: &Measured) -> Vec<String> {
 }
 
 fn miss(measured: &Measured, subject: Subject) -> Option<&'static str> {
+    if let Target::AtMostBytes(most) = measured.row.target {
+        return (measured.costs(subject)?[0] > most).then_some("holds more");
+    }
     let speed = measured.speed(subject, Subject::Stock)?;
     match measured.row.target {
-        Target::AtMostBytes(most) => (measured.costs(subject)?[0] > most).then_some("holds more"),
         Target::AtMostTimesStock(most) => (speed.median * most < 1.0).then_some("holds more"),
         _ if speed.is_clearly_below_one() => Some("is slower than stock"),
         Target::Faster(least) if subject == Subject::Shared => (speed.median < least).then_some("is short"),

@@ -11,6 +11,11 @@ pub const CHANNELS: u8 = 3;
 const CONTROL: u8 = 255;
 const BODY_ROOM: usize = 4092;
 
+/// The longest datagram that passes a tunnel.
+const TUNNEL: usize = 1200;
+/// What fills a probe.
+const PADDING: u8 = 0x0F;
+
 pub struct Remote {
     pub socket: Socket,
     host: SocketAddr,
@@ -29,6 +34,7 @@ pub struct Remote {
     history: Vec<Vec<u8>>,
     /// Whether it has sent bytes whose payloads may not follow the pattern.
     pub has_babbled: bool,
+    is_behind_tunnel: bool,
 }
 
 impl Remote {
@@ -48,6 +54,7 @@ impl Remote {
             body: Vec::new(),
             history: Vec::new(),
             has_babbled: false,
+            is_behind_tunnel: false,
         }
     }
 
@@ -75,7 +82,10 @@ impl Remote {
             let header = Header::parse(&datagram.data).expect("a header");
             let mut commands = Commands::new(&datagram.data[header.size()..]);
             assert!(!commands.rest().is_empty() && datagram.data.len() <= self.mtu as usize);
-            while !commands.rest().is_empty() {
+            if self.is_behind_tunnel && datagram.data.len() > TUNNEL {
+                continue;
+            }
+            while !commands.rest().iter().all(|&byte| byte == PADDING) {
                 self.note(commands.next().expect("a whole command"), header.stamp);
             }
         }
@@ -161,6 +171,9 @@ impl Remote {
                 let datagram = &self.history[choices.below(self.history.len())];
                 self.socket.send_to(&datagram[..datagram.len().saturating_sub(choices.below(4))], self.host);
             }
+            14 if choices.rarely() => self.is_behind_tunnel ^= true,
+            // Enough calls to fill the slots, so that later ones wait without one.
+            15 if choices.rarely() => (0..4).for_each(|_| self.call(choices)),
             _ => self.send(),
         }
     }

@@ -240,3 +240,6 @@ fn ids_from(wanted: usize) -> impl Iterator<Item = u16> {
     let count = usize::from(NO_PEER);
     (0..count).map(move |step| ((wanted % count + step * ID_STEP) % count) as u16)
 }
+
+#[cfg(test)]
+mod tests;

@@ -180,6 +180,11 @@ impl Host for CHost<'_> {
         unsafe { (*self.slot(peer)).packetThrottleDeceleration = 0 }
     }
 
+    fn stop_pinging(&mut self, peer: usize) {
+        // SAFETY: the peer is live.
+        unsafe { (self.library.enet_peer_ping_interval)(self.slot(peer), u32::MAX / 2) }
+    }
+
     fn disconnect(&mut self, peer: usize) {
         // SAFETY: the peer is live.
         unsafe { (self.library.enet_peer_disconnect)(self.slot(peer), 0) }

@@ -74,6 +74,8 @@ pub trait Host {
     fn flush(&mut self);
     /// Keeps a connected peer's throttle from falling.
     fn hold_throttle(&mut self, peer: usize);
+    /// Makes a peer's ping interval longer than any run.
+    fn stop_pinging(&mut self, peer: usize);
     fn disconnect(&mut self, peer: usize);
     /// Releases the last event's packet, then services the host once.
     fn service(&mut self, timeout_ms: u32) -> Option<Event<'_>>;

@@ -80,6 +80,10 @@ impl Host for RustHost {
         unreachable!("this library is measured with its default throttle");
     }
 
+    fn stop_pinging(&mut self, peer: usize) {
+        self.host.peer(self.peers[peer]).expect("the peer is connected").set_ping_interval(Duration::MAX);
+    }
+
     fn disconnect(&mut self, peer: usize) {
         self.host.peer(self.peers[peer]).and_then(|peer| peer.disconnect(0)).expect("the peer is connected");
     }

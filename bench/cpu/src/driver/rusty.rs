@@ -89,6 +89,10 @@ impl Host for RustyHost {
         self.host.peer_mut(PeerID(peer)).set_throttle(interval, acceleration, 0);
     }
 
+    fn stop_pinging(&mut self, peer: usize) {
+        self.host.peer_mut(PeerID(peer)).set_ping_interval(u32::MAX / 2);
+    }
+
     fn disconnect(&mut self, peer: usize) {
         self.host.peer_mut(PeerID(peer)).disconnect(0);
     }

@@ -5,12 +5,16 @@ use std::time::{Duration, Instant};
 
 use enet_bench_common::driver::{CHANNELS, Host, Mode, payload};
 
+use super::multitude::Multitude;
 use super::{Setup, Workload, drain, until};
 
 pub const IDLE_HOST: Workload = Workload { unit: "host", defaults: "slots=4095", run: idle_host };
 /// What each peer adds to a server, its slot included, once it has used every channel and gone quiet.
 pub const QUIET_PEER: Workload =
     Workload { unit: "peer", defaults: "peers=1000 quiet=3 other=stock", run: quiet_peer };
+/// What a server holds for each of very many peers that have only connected.
+pub const MULTITUDE: Workload = Workload { unit: "peer", defaults: "peers=1000", run: multitude };
+
 /// The most that a one-slot host holds between the frames of a game.
 pub const PLAYING: Workload = Workload { unit: "host", defaults: "other=stock", run: playing };
 /// What a one-slot host holds `quiet` seconds after small and large messages have poured both ways.
@@ -58,6 +62,10 @@ fn quiet_peer(setup: &Setup) -> f64 {
         })
     };
     (with_peers(peers + 1) - with_peers(1)) / peers as f64
+}
+
+fn multitude(setup: &Setup) -> f64 {
+    held(|| Multitude::connect(setup).server) / setup.count("peers") as f64
 }
 
 fn playing(setup: &Setup) -> f64 {

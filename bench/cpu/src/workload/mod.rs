@@ -2,6 +2,7 @@
 
 pub mod crowd;
 pub mod memory;
+pub mod multitude;
 pub mod pair;
 pub mod parts;
 

@@ -1,0 +1,93 @@
+//! Workloads with more peers than stock can take. The clients are stock hosts that each hold many of them.
+
+use enet_bench_common::driver::{Event, Host, Mode, payload};
+
+use super::{Setup, Workload, check_arrivals, drain, seconds, until};
+
+/// A server's time in a tick in which every peer sends an input and gets an update.
+pub const TICK: Workload = Workload { unit: "peer and tick", defaults: "peers=1000 size=60", run: tick };
+
+/// A server's time while all its peers connect.
+pub const JOIN: Workload = Workload { unit: "connection", defaults: "peers=1000", run: join };
+
+/// The peers of one client host. A datagram from each of them fits the server's socket.
+const PEERS_EACH: usize = 200;
+
+/// A server with all its peers connected, and none pinging: at the default interval, that alone would fill a core.
+pub struct Multitude<'a> {
+    pub server: Box<dyn Host + 'a>,
+    clients: Vec<Box<dyn Host + 'a>>,
+    /// The server's time for connecting them.
+    seconds: f64,
+}
+
+impl<'a> Multitude<'a> {
+    pub fn connect(setup: &Setup<'a>) -> Self {
+        let peers = setup.count("peers");
+        assert!(peers % PEERS_EACH == 0, "peers must be a multiple of {PEERS_EACH}");
+        let (mut server, mut clients, mut spent) = (setup.subject_host(peers), Vec::new(), 0.0);
+        for _ in 0..peers / PEERS_EACH {
+            let mut client = setup.stock.host(setup.settings(PEERS_EACH));
+            (0..PEERS_EACH).for_each(|_| _ = client.connect(server.port()));
+            let mut connects = 0;
+            until(|| {
+                connects += take_connects(&mut *client);
+                spent += seconds(|| connects += take_connects(&mut *server));
+                connects == 2 * PEERS_EACH
+            });
+            drain(&mut *client);
+            clients.push(client);
+        }
+        let mut multitude = Self { server, clients, seconds: spent };
+        // The bandwidth commands that follow a connect need their acknowledgements.
+        (0..2).for_each(|_| multitude.service_all());
+        multitude
+    }
+
+    pub fn service_all(&mut self) {
+        for client in &mut self.clients {
+            drain(&mut **client);
+            drain(&mut *self.server);
+        }
+    }
+}
+
+fn take_connects(host: &mut dyn Host) -> usize {
+    let mut connects = 0;
+    while let Some(event) = host.service(0) {
+        let Event::Connect { peer } = event else { panic!("unexpected {event:?}") };
+        host.stop_pinging(peer);
+        connects += 1;
+    }
+    connects
+}
+
+fn join(setup: &Setup) -> f64 {
+    setup.median(|| Multitude::connect(setup).seconds / setup.count("peers") as f64)
+}
+
+fn tick(setup: &Setup) -> f64 {
+    let (peers, size) = (setup.count("peers"), setup.size());
+    let Multitude { mut server, mut clients, .. } = Multitude::connect(setup);
+    let (mut ticks, mut arrived) = (0, 0);
+    let cost = setup.median(|| {
+        let mut spent = 0.0;
+        for client in &mut clients {
+            for peer in 0..PEERS_EACH {
+                client.hold_throttle(peer);
+                client.send(peer, 0, Mode::Unreliable, payload::message(ticks, 24));
+            }
+            client.flush();
+            spent += seconds(|| {
+                while let Some(Event::Receive { peer, .. }) = server.service(0) {
+                    server.send(peer, 1, Mode::Unreliable, payload::message(ticks, size));
+                }
+            });
+            arrived += drain(&mut **client);
+        }
+        ticks += 1;
+        spent / peers as f64
+    });
+    check_arrivals(arrived, ticks * peers);
+    cost
+}
