@@ -8,8 +8,9 @@ const MAX_RUN_DATAGRAMS: usize = 64;
 const MAX_RUN_BYTES: usize = 65_507;
 /// A batch of this size still fits the processor's cache, and a larger one saves no more system time.
 const BATCH_BYTES: usize = 2 * MAX_RUN_BYTES;
+/// Enough runs that the cost of the one system call which sends them no longer shows.
 const BATCH_RUNS: usize = 64;
-/// What [`Outbox::shrink`] keeps.
+/// The bytes and runs that [`Outbox::shrink`] keeps room for, so that light traffic never allocates.
 const QUIET_BYTES: usize = 2 * MAX_DATAGRAM;
 const QUIET_RUNS: usize = 8;
 
@@ -137,9 +138,10 @@ impl Outbox {
     /// Whether it is time to send the batch. More can still be added.
     #[inline]
     pub fn is_full(&self) -> bool {
-        // Two runs each fall short of their limit by less than a datagram; a third would hold only one or two.
-        let nearly = self.spans.last().map_or(0, |last| 2 * last.segment);
-        self.end + nearly > BATCH_BYTES || self.spans.len() >= BATCH_RUNS
+        // Each of two whole runs may be up to a datagram short of its limit. Filling that slack would only start
+        // a third run of one or two datagrams.
+        let slack = self.spans.last().map_or(0, |last| 2 * last.segment);
+        self.end + slack > BATCH_BYTES || self.spans.len() >= BATCH_RUNS
     }
 
     /// Whether this batch has outgrown the memory that [`shrink`](Self::shrink) keeps.

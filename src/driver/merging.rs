@@ -30,13 +30,15 @@ enum State {
 pub struct Merging {
     state: State,
     proof: Proof,
-    /// The peer that the last datagrams of this pass were for, and how many they were.
-    streak: (Slot, u32),
+    /// The peer that the last datagram was for.
+    last_slot: Slot,
+    /// How many datagrams in a row it has had in this pass.
+    in_a_row: u32,
 }
 
 impl Merging {
     pub fn new() -> Self {
-        Self { state: State::Off, proof: Proof::new(), streak: (0, 0) }
+        Self { state: State::Off, proof: Proof::new(), last_slot: 0, in_a_row: 0 }
     }
 
     pub fn is_on(&self) -> bool {
@@ -49,14 +51,15 @@ impl Merging {
     }
 
     pub fn start_pass(&mut self) {
-        self.streak.1 = 0;
+        self.in_a_row = 0;
     }
 
     /// Notes a datagram for `slot`, and says whether that made a burst while merging is off.
     #[inline]
     pub fn completes_burst(&mut self, slot: Slot) -> bool {
-        self.streak = (slot, if self.streak.0 == slot { self.streak.1 + 1 } else { 1 });
-        self.streak.1 == BURST && !self.is_on()
+        self.in_a_row = if self.last_slot == slot { self.in_a_row + 1 } else { 1 };
+        self.last_slot = slot;
+        self.in_a_row == BURST && !self.is_on()
     }
 
     pub fn on_burst(&mut self, now: Time, transport: &mut impl Transport) {
@@ -80,7 +83,8 @@ impl Merging {
         }
     }
 
-    /// What is merged in the socket stays so when merging ends. This moves all that `is_wanted` to the inbox.
+    /// Ends merging. Datagrams that were merged stay so in the socket, so this reads them all, and keeps in the
+    /// inbox those for which `is_wanted` holds.
     #[cold]
     pub fn stop_and_drain(
         &mut self,

@@ -3,7 +3,7 @@
 use crate::protocol::shrink::Shrink;
 use crate::wire::{Command, Kind, Sequence, Stamp, Writer};
 
-/// This takes 1 MiB. A remote that sends faster than we can answer has to send again.
+/// Bounds the queue at 1 MiB. Beyond it commands go unacknowledged, and the remote sends them again.
 const MOST_OWED: usize = 1 << 17;
 
 /// Aligned, so that it is stored and loaded as one word.

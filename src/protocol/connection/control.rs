@@ -4,6 +4,9 @@
 
 use crate::wire::Sequence;
 
+/// The count starts one whole lap in, so that numbers from before the first stay positive.
+const FIRST: u64 = 1 << u16::BITS;
+
 /// The remote's control commands, numbered without wrapping.
 pub struct ControlOrder {
     newest: u64,
@@ -15,8 +18,7 @@ pub struct ControlOrder {
 
 impl ControlOrder {
     pub fn new() -> Self {
-        // One lap ahead, so that numbers from before the first stay positive.
-        Self { newest: 1 << 16, bandwidth: 0, throttle: 0 }
+        Self { newest: FIRST, bandwidth: 0, throttle: 0 }
     }
 
     /// Notes any control command, and gives its number.
@@ -39,6 +41,7 @@ impl ControlOrder {
     }
 }
 
+/// Raises `last` to `number`, and says whether that was higher.
 fn raise(last: &mut u64, number: u64) -> bool {
     let is_newer = number > *last;
     *last = number.max(*last);

@@ -1,7 +1,7 @@
 //! Sharing out bandwidth limits, once a second.
 //!
 //! A limit narrows the reliable window and caps the throttle of unreliable packets. It does not cap the rate
-//! of reliable data: programs that set a modem's figures rely on that.
+//! of reliable data: some programs set a limit far below what they send, and work only because stock allows that.
 
 use crate::Time;
 use crate::protocol::{Connection, Interface, Micros, SECOND, Throttle};

@@ -1,4 +1,4 @@
-//! The last words of connections that are gone.
+//! What is still to be sent for connections that are gone.
 //!
 //! A remote repeats its DISCONNECT until that is acknowledged. Stock forgets the connection as it sends the
 //! acknowledgement, so if that one is lost, the remote has to time out. We remember enough to send it again.

@@ -2,10 +2,11 @@
 
 use crate::protocol::{MILLISECOND, Micros};
 
-/// No stamp can show a longer round trip.
+/// Stamps count milliseconds in 16 bits, so none can show a longer round trip.
 const LONGEST: Micros = 65_535 * MILLISECOND;
 
-/// Covers a remote that was polling and now sleeps briefly, which no variation predicts.
+/// The least that a resend waits beyond the round trip. A remote that has answered at once so far may still sleep
+/// for a moment, and the variation gives no warning of that.
 const LEAST_MARGIN: Micros = 10 * MILLISECOND;
 
 pub struct RttEstimator {
@@ -22,6 +23,7 @@ impl RttEstimator {
         Self { smoothed: Self::INITIAL, variation: 0, latest: None }
     }
 
+    /// Takes in a round trip with the RFC's weights: a quarter for the variation and an eighth for the average.
     pub fn sample(&mut self, sample: Micros) {
         let sample = sample.min(LONGEST);
         if self.latest.replace(sample).is_some() {
@@ -59,7 +61,8 @@ impl RttEstimator {
         self.smoothed.max(self.latest.unwrap_or(0))
     }
 
-    /// How long an acknowledgement may take before a command is sent again.
+    /// How long an acknowledgement may take before a command is sent again. The margin is the RFC's four
+    /// variations, or an eighth of the round trip on a path so steady that those come to less.
     pub fn resend_timeout(&self) -> Micros {
         match self.latest {
             Some(_) => self.expected() + (4 * self.variation).max(LEAST_MARGIN).max(self.smoothed / 8),

@@ -24,8 +24,8 @@ impl<P: Outgoing> Queues<P> {
         channel.is_some_and(|channel| channel.is_refused() && sequence != channel.stream.oldest())
     }
 
-    /// The channel whose oldest command is resent first after a timeout: `preferred`, unless it is refused and would only take
-    /// the turn from one that can get through. An outage makes them all look refused; then they take turns.
+    /// The channel whose oldest command is resent first after a timeout. It is `preferred`, unless that is refused
+    /// and another may get through. In an outage all of them look refused, and then they take turns.
     pub(super) fn channel_to_resend(&self, preferred: u8, turn: u32) -> Option<u8> {
         let channels = &self.streams.channels;
         if !channels.get(usize::from(preferred))?.is_refused() {

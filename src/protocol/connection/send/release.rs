@@ -6,7 +6,7 @@ use std::collections::{TryReserveError, VecDeque};
 
 use crate::protocol::shrink::Shrink;
 
-/// What a quiet host keeps room for.
+/// The packets that a quiet host keeps room for, so that light traffic never allocates.
 const KEPT: usize = 64;
 
 #[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "the Rust interface only drops it"))]

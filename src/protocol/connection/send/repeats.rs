@@ -1,19 +1,21 @@
-//! Repeats for thin streams: on a lossy path, small commands ride again before anyone knows they were lost.
+//! Repeats for thin streams: on a lossy path, small commands are sent again before anyone knows they were lost.
 
 use std::collections::VecDeque;
 
 use crate::Time;
 use crate::protocol::{MILLISECOND, Micros, SECOND};
 
+/// In bytes. Inputs and chat lines are shorter, and a copy of anything longer costs too much.
 const LARGEST_COMMAND: usize = 256;
+/// A stream with more commands than this in flight is not thin: their acknowledgements show a loss soon enough.
 const MOST_CANDIDATES: usize = 16;
-/// Copies closer together than this tend to share their fate.
+/// Copies closer together than this tend to be lost together.
 const SPACING: Micros = 4 * MILLISECOND;
 /// A path that has lost nothing for this long is clean again.
 const MEMORY: Micros = 10 * SECOND;
-/// The counts are halved here, so that old outcomes fade.
+/// The counts are halved at this many commands, so that old losses fade.
 const HISTORY: u32 = 1024;
-/// Round-trip losses in 1,000 from which one and two repeats are worth their bytes.
+/// The commands lost in 1,000 above which one repeat, and then two, are worth their bytes.
 const THRESHOLDS: [u32; 2] = [2, 40];
 
 /// A command that may still be repeated.
@@ -44,7 +46,9 @@ pub struct Repeats {
     pub candidates: VecDeque<Candidate>,
     acknowledged: u32,
     lost: u32,
+    /// How often each new command is repeated.
     copies: u8,
+    /// When the path counts as clean again.
     clean_at: Time,
 }
 

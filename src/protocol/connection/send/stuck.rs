@@ -8,8 +8,8 @@ use crate::Time;
 use crate::protocol::{MILLISECOND, Micros, Outgoing};
 use crate::wire::CONTROL_CHANNEL;
 
-/// Stock gives a command this many tries. Even with a third of all round trips lost, chance takes that many
-/// from one command in 2,000.
+/// Stock gives a command this many tries. Even on a path that loses a third of all round trips, only one command in
+/// 2,000 needs more by chance.
 const MOST_RESENDS: u8 = 6;
 
 /// How often a stuck command is tried, as for a remote that is silent.
