@@ -94,7 +94,7 @@ impl<P: Incoming> Receiver<P> {
     }
 
     /// Takes a reliable packet on channel `id`. Here and below, a duplicate is dropped and counts as taken.
-    #[inline(always)]
+    #[inline]
     pub fn reliable(
         &mut self,
         id: u8,
@@ -120,7 +120,6 @@ impl<P: Incoming> Receiver<P> {
         }
     }
 
-    #[inline(never)]
     fn reliable_slow_path(
         &mut self,
         id: u8,
@@ -182,7 +181,6 @@ impl<P: Incoming> Receiver<P> {
         Ok(())
     }
 
-    #[inline(never)]
     pub fn reliable_fragment(
         &mut self,
         id: u8,
@@ -228,7 +226,6 @@ impl<P: Incoming> Receiver<P> {
         Ok(())
     }
 
-    #[inline(never)]
     pub fn unreliable_fragment(
         &mut self,
         id: u8,
@@ -318,7 +315,7 @@ impl<P: Incoming> Receiver<P> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn copy<P: Incoming>(payload: &[u8], delivery: Delivery, settings: &HostSettings) -> Result<P, Refusal> {
     if payload.len() > settings.maximum_packet_size {
         return Err(Refusal::Invalid);
