@@ -120,3 +120,57 @@ impl<I: Interface> Connection<I> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Delivery;
+    use crate::protocol::testing::{CHANNELS, DELAY, Pair};
+
+    #[test]
+    fn both_ends_count_the_datagrams_and_bytes_on_the_wire() {
+        let mut pair = Pair::new();
+        (pair.client.settings().checksummed, pair.server.settings().checksummed) = (true, true);
+        pair.connect();
+        pair.client.queue(0, &[0; 5000], Delivery::Reliable);
+        pair.run_for(2 * DELAY);
+        for (sender, receiver) in [(&pair.client, &pair.server), (&pair.server, &pair.client)] {
+            let datagrams = pair.history.iter().filter(|datagram| datagram.from == sender.address);
+            let wire =
+                (datagrams.clone().count() as u64, datagrams.map(|sent| sent.bytes.len() as u64).sum());
+            let (sent, received) = (sender.peer().statistics(), receiver.peer().statistics());
+            assert_eq!((sent.datagrams_sent, sent.bytes_sent), wire);
+            assert_eq!((received.datagrams_received, received.bytes_received), wire);
+        }
+    }
+
+    #[test]
+    fn the_loss_is_a_share_of_the_acknowledged_commands() {
+        assert_eq!(Statistics::default().loss(), 0.0);
+        assert_eq!(
+            Statistics { commands_lost: 2, commands_acknowledged: 8, ..Default::default() }.loss(),
+            0.25
+        );
+    }
+
+    #[test]
+    fn only_channels_that_exist_have_figures() {
+        let pair = Pair::connected();
+        assert_eq!(pair.client.peer().channel_statistics(CHANNELS - 1), Some(ChannelStatistics::default()));
+        assert_eq!(pair.client.peer().channel_statistics(CHANNELS), None);
+    }
+
+    #[cfg(feature = "capi")]
+    #[test]
+    fn the_queues_that_c_programs_see_follow_the_commands() {
+        let mut pair = Pair::connected();
+        (0..2).for_each(|_| pair.client.queue(0, b"sent", Delivery::Reliable));
+        pair.step();
+        pair.client.queue(0, b"", Delivery::Reliable);
+        (0..3).for_each(|_| pair.client.queue(0, b"", Delivery::Unreliable));
+        let peer = pair.client.peer();
+        let queues = [Queue::InFlight, Queue::UnsentReliable, Queue::Unsent, Queue::Acknowledgements];
+        assert_eq!(queues.map(|queue| peer.queue_length(queue)), [2, 1, 4, 0]);
+        assert_eq!(peer.sender.payload_in_flight(), 8);
+    }
+}

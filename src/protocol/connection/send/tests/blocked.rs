@@ -1,8 +1,9 @@
 //! Channels whose commands do not get through while others do.
 
 use super::{STRIDE, finish, has_data_on};
-use crate::protocol::testing::{Pair, pattern};
+use crate::protocol::testing::{CLIENT, Pair, pattern};
 use crate::protocol::{Delivery, DisconnectReason, MILLISECOND, Micros, SECOND};
+use crate::wire::Kind;
 
 /// Sends a small packet on channel 1 in every frame, for `duration` or until the connection ends.
 fn play(pair: &mut Pair, duration: Micros) {
@@ -64,4 +65,20 @@ fn channels_that_the_receiver_refuses_give_way_to_the_packet_that_fills_it() {
     assert_eq!(pair.server.take_received(), [&packet[..]; 4]);
     let resends = pair.client.peer().statistics().commands_resent;
     assert!(resends < 100, "{resends} resends for 800 fragments");
+}
+
+#[test]
+fn a_refused_channel_resends_only_its_oldest_command_until_that_is_taken() {
+    let mut pair = Pair::connected();
+    pair.set_filter(|datagram| !has_data_on(datagram, 1));
+    (0..2).for_each(|_| pair.client.queue(1, &pattern(STRIDE), Delivery::Reliable));
+    pair.client.queue(0, &vec![0; 2 << 20], Delivery::Reliable);
+    let copies = |pair: &Pair, sequence| {
+        pair.sent(CLIENT, Kind::Reliable).iter().filter(|(_, command)| command.sequence.0 == sequence).count()
+    };
+    pair.run_until(|pair| copies(pair, 1) == 5 || pair.now.micros_since(pair.history[0].sent_at) > SECOND);
+    assert_eq!((copies(&pair, 1), copies(&pair, 2)), (5, 3));
+    pair.set_filter(|_| true);
+    finish(&mut pair);
+    assert_eq!(pair.server.packets.len(), 3);
 }

@@ -3,6 +3,7 @@
 mod blocked;
 mod queueing;
 mod recovery;
+mod sizes;
 mod windows;
 
 use crate::protocol::testing::{Datagram, MTU, Pair};

@@ -170,6 +170,7 @@ fn a_full_socket_costs_unreliable_packets_a_datagram_at_a_time() {
         assert_eq!(pair.client.drop_unreliable(), dropped > 0);
         assert_eq!(released(&mut pair).len(), dropped);
     }
+    assert!(pair.client.peer().sender.has_backlog());
     pair.client.end_flush();
     finish(&mut pair);
     assert_eq!(pair.server.take_received(), [[1; 1000]; 3]);

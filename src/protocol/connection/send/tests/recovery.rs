@@ -106,10 +106,8 @@ fn resends_into_silence_grow_to_four_datagrams_and_lead_with_the_oldest() {
     let bursts = Vec::from_iter(sent.chunk_by(|one, other| one.0 == other.0));
     assert!(bursts.iter().all(|burst| burst[0].1.sequence.0 == 1));
     let lengths = Vec::from_iter(bursts.iter().map(|burst| burst.len()));
-    assert!(
-        lengths[0] == 1 && lengths.is_sorted() && (4..=5).contains(lengths.last().unwrap()),
-        "{lengths:?}"
-    );
+    // From the second timeout on, the oldest command comes on top of those datagrams.
+    assert_eq!(lengths[..9], [1, 2, 3, 3, 4, 4, 5, 5, 5]);
 }
 
 #[test]

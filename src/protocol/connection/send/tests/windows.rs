@@ -1,6 +1,7 @@
 //! What a stock receiver can take, and how channels share what may be in flight.
 
 use super::{STRIDE, finish, has_data_on};
+use crate::datagram::Outbox;
 use crate::protocol::testing::{CLIENT, DELAY, Pair, pattern};
 use crate::protocol::{Delivery, SECOND};
 use crate::wire::{Body, Kind};
@@ -116,4 +117,18 @@ fn no_packet_is_started_while_a_stock_receiver_would_be_full() {
         pair.step();
         assert_eq!(pair.history.iter().any(|datagram| has_data_on(datagram, 1)), starts);
     }
+}
+
+#[test]
+fn a_goodbye_sends_what_stocks_window_would_have_let_go() {
+    let mut pair = limited();
+    pair.client.with_peer(|peer, _| peer.path.throttle.set_limit(16));
+    (0..20).for_each(|_| queue_zeros(&mut pair, 0, 1024));
+    pair.step();
+    assert_eq!(in_flight(&pair, 0), 4096);
+    pair.client.queue(1, b"never flushed", Delivery::Unreliable);
+    let mut outbox = Outbox::default();
+    pair.client.transmit_goodbye(0, &mut outbox);
+    pair.client.reset(0);
+    assert_eq!(outbox.runs().flat_map(|run| run.datagrams()).map(<[u8]>::len).collect::<Vec<_>>(), [1034; 4]);
 }
