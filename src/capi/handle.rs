@@ -207,13 +207,11 @@ impl<'a> Locked<'a> {
         self
     }
 
-    /// Ends a call that has only queued packets, which needs no export.
+    /// Ends a call that has only queued packets, which needs no export but may have to wake a sleeper.
     #[inline]
-    pub fn finish_sends(mut self) {
-        let State { driver, sleepers, .. } = &mut *self;
-        sleepers.wake_if_needed(driver);
-        if driver.endpoint.context.failed_allocations > 0 {
-            let earlier = driver.endpoint.context.released.len();
+    pub fn finish_sends(self) {
+        if self.sleepers.any() || self.driver.endpoint.context.failed_allocations > 0 {
+            let earlier = self.driver.endpoint.context.released.len();
             self.publish(earlier);
         }
     }

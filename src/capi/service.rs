@@ -116,6 +116,10 @@ unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) ->
                 // SAFETY: the call wants an event only if there is a place for it.
                 return unsafe { report(state, next, event) };
             }
+            Ok(Step::Done) if !state.interception.has_outcomes() => {
+                state.publish(0);
+                return 0;
+            }
             // SAFETY: the caller's promise.
             Ok(Step::Done) => return unsafe { take_outcome(state.publish(0), event, true) }.unwrap_or(0),
             Err(_) => {

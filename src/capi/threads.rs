@@ -12,7 +12,15 @@ use crate::protocol::{Context, MILLISECOND, Micros, Released};
 const LONGEST_PIN: Micros = 100 * MILLISECOND;
 
 /// A number that no other live thread has, and never zero.
+#[cfg(unix)]
 #[inline]
+pub fn current() -> usize {
+    // SAFETY: it has no requirements.
+    unsafe { libc::pthread_self() as usize }
+}
+
+/// A number that no other live thread has, and never zero.
+#[cfg(not(unix))]
 pub fn current() -> usize {
     thread_local!(static MARK: u8 = const { 0 });
     MARK.with(|mark| std::ptr::from_ref(mark).addr())
@@ -40,6 +48,10 @@ pub struct Sleepers {
 }
 
 impl Sleepers {
+    pub fn any(&self) -> bool {
+        self.count > 0
+    }
+
     pub fn on_sleep(&mut self, until: Time) {
         (self.count, self.wake_at) = (self.count + 1, until);
     }

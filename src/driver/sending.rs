@@ -34,6 +34,7 @@ impl Outgoing {
     }
 
     /// Sends all that the endpoint has. Says whether that needed a large outbox.
+    #[inline(never)]
     pub fn flush(
         &mut self,
         endpoint: &mut Endpoint<impl Interface>,

@@ -16,6 +16,11 @@ pub trait Interface {
         None
     }
 
+    /// The MTU among those settings, which is all that queueing a packet needs.
+    fn peer_mtu(&self, _slot: Slot) -> Option<u32> {
+        None
+    }
+
     /// Prepares to show a new connection. False if there is no memory, which refuses the connection.
     fn open(&mut self, _slot: Slot, _channels: u8) -> bool {
         true

@@ -45,6 +45,12 @@ impl Interface for Mirror {
         }
     }
 
+    #[inline]
+    fn peer_mtu(&self, slot: Slot) -> Option<u32> {
+        // SAFETY: the peer outlives `self`.
+        Some(unsafe { (*self.peer(slot)).mtu })
+    }
+
     fn open(&mut self, slot: Slot, channels: u8) -> bool {
         let peer = self.peer(slot);
         let Some(storage) = PeerStorage::new(peer, channels) else { return false };

@@ -208,7 +208,7 @@ pub fn export_send(mirror: &Mirror, slot: Slot, channel: u8, receipt: &Receipt) 
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn export_receive(endpoint: &mut Endpoint<Mirror>, slot: Slot) {
     let mirror = &endpoint.context.interface;
     let (Some(connection), Some(storage)) = (endpoint.slots.get(slot), &mirror.storage[slot]) else { return };

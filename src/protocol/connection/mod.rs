@@ -184,7 +184,7 @@ impl<I: Interface> Connection<I> {
     }
 
     /// Queues the `length` bytes of a packet, which is dropped if it is refused.
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         channel: u8,

@@ -157,7 +157,7 @@ impl<I: Interface> Endpoint<I> {
 
     /// Queues the `length` bytes of a packet, which is dropped if it is refused. The peer does not count as
     /// touched: the receipt says all that has changed.
-    #[inline]
+    #[inline(always)]
     pub fn send(
         &mut self,
         slot: Slot,
@@ -165,8 +165,8 @@ impl<I: Interface> Endpoint<I> {
         packet: (I::Outgoing, usize, Delivery),
     ) -> Result<Receipt, SendError> {
         let connection = self.slots.get_mut(slot).ok_or(SendError::NotConnected)?;
-        if let Some(settings) = self.context.interface.peer_settings(slot) {
-            connection.path.mtu = settings.mtu;
+        if let Some(mtu) = self.context.interface.peer_mtu(slot) {
+            connection.path.mtu = mtu;
         }
         let receipt = connection.send(channel, packet, &mut self.context);
         match receipt {
@@ -228,8 +228,14 @@ impl<I: Interface> Endpoint<I> {
     #[inline]
     pub fn expire_timers(&mut self) {
         while let Some(slot) = self.schedule.expire_timer(self.now()) {
-            self.update(slot, |connection, context| connection.keep_alive(context.now));
+            self.keep_alive(slot);
         }
+    }
+
+    /// Out of line, so that a service call with no timer to expire stays short.
+    #[inline(never)]
+    fn keep_alive(&mut self, slot: Slot) {
+        self.update(slot, |connection, context| connection.keep_alive(context.now));
     }
 
     /// Declares losses and timeouts. Call it after reading, as the acknowledgements may be waiting.

@@ -52,10 +52,12 @@ impl Timers {
     }
 
     /// Removes and returns a slot whose timer has expired.
+    #[inline]
     pub fn pop_expired(&mut self, now: Time) -> Option<Slot> {
-        if self.next() > now {
-            return None;
-        }
+        (self.next() <= now).then(|| self.pop())
+    }
+
+    fn pop(&mut self) -> Slot {
         let slot = usize::from(self.heap.swap_remove(0).1);
         self.positions[slot] = UNSET;
         if let Some(&moved) = self.heap.first() {
@@ -72,7 +74,7 @@ impl Timers {
             }
             self.place(position, moved);
         }
-        Some(slot)
+        slot
     }
 
     /// Removes the slot's timer.

@@ -54,20 +54,14 @@ impl<P: Outgoing> Sender<P> {
             add_channels_through(id, &mut queues.streams.channels);
         }
         let channel = &mut queues.streams.channels[usize::from(id)];
-        let stride_for = |datagram: usize| datagram - settings.overhead() - Kind::Fragment.size();
-        // The protocol has no unsequenced fragments, so such a packet gives up its freedom only where it must.
-        let is_unsequenced = matches!(delivery, Delivery::Unsequenced | Delivery::UnsequencedFragments);
-        let stays_whole =
-            is_unsequenced && length <= stride_for(path.largest_datagram()) && !path.full_size.has_failed();
-        let stride = stride_for(if stays_whole { path.largest_datagram() } else { path.datagram_size() });
+        let overhead = settings.overhead() + Kind::Fragment.size();
         let limit = settings.maximum_packet_size;
         // Unreliable numbers do not wrap: a reliable packet starts them afresh.
         let has_number = channel.last_unreliable != u16::MAX;
         let whole = |kind| (kind, Layout::whole(length, kind));
         let (kind, layout) = match delivery {
-            _ if length > stride || length > limit => {
-                let full_stride = stride_for(path.largest_datagram());
-                fragment(length, (stride, full_stride), limit, delivery, has_number)?
+            _ if length > path.datagram_size() - overhead || length > limit => {
+                lay_out_large(length, delivery, has_number, limit, path, overhead)?
             }
             Delivery::Unsequenced | Delivery::UnsequencedFragments => whole(Kind::Unsequenced),
             Delivery::Unreliable | Delivery::UnreliableFragments if has_number => whole(Kind::Unreliable),
@@ -124,27 +118,32 @@ impl<P: Outgoing> Sender<P> {
     }
 }
 
-/// Lays out a packet that is too long for one datagram, unless it is too long altogether. `stride` is the payload
-/// of a fragment now, and `full_stride` that at the whole MTU.
-fn fragment(
+/// Lays out a packet that is too long for one datagram, unless it is longer than `limit`. `overhead` is the part of
+/// a fragment's datagram that is not payload.
+#[inline(never)]
+fn lay_out_large(
     length: usize,
-    (stride, full_stride): (usize, usize),
-    limit: usize,
     delivery: Delivery,
     has_number: bool,
+    limit: usize,
+    path: &Path,
+    overhead: usize,
 ) -> Result<(Kind, Layout), SendError> {
+    use Delivery::{Unreliable, UnreliableFragments, Unsequenced, UnsequencedFragments};
+    let (safe_stride, full_stride) = (path.datagram_size() - overhead, path.largest_datagram() - overhead);
+    let fits_the_mtu = length <= full_stride.min(limit);
     let (kind, most_fragments) = match delivery {
-        Delivery::UnreliableFragments | Delivery::UnsequencedFragments if has_number => {
-            (Kind::Unreliable, MAXIMUM_FRAGMENTS)
+        // The protocol has no unsequenced fragments, so such a packet is cut only where it is known to vanish whole.
+        Unsequenced | UnsequencedFragments if fits_the_mtu && !path.full_size.has_failed() => {
+            return Ok((Kind::Unsequenced, Layout::whole(length, Kind::Unsequenced)));
         }
         // Stock would send these whole, and being cut to the safe size must not make them reliable.
-        Delivery::Unreliable | Delivery::Unsequenced if has_number && length <= full_stride => {
-            (Kind::Unreliable, MAXIMUM_FRAGMENTS)
-        }
+        Unreliable | Unsequenced if has_number && fits_the_mtu => (Kind::Unreliable, MAXIMUM_FRAGMENTS),
+        UnreliableFragments | UnsequencedFragments if has_number => (Kind::Unreliable, MAXIMUM_FRAGMENTS),
         _ => (Kind::Reliable, MOST_RELIABLE_FRAGMENTS),
     };
-    // A packet that is too long for so short a stride takes the risk of the full one, as on stock.
-    let stride = if length > stride * most_fragments as usize { full_stride } else { stride };
+    // A packet that would have too many fragments of the safe size takes the risk of full ones, as on stock.
+    let stride = if length <= safe_stride * most_fragments as usize { safe_stride } else { full_stride };
     let limit = limit.min(stride * most_fragments as usize);
     if length > limit {
         Err(SendError::TooLarge { limit })

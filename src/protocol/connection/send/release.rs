@@ -56,8 +56,15 @@ impl<P> ReleaseQueue<P> {
 
     /// Takes the oldest packet after the first `skipped`.
     #[cfg(any(test, feature = "capi"))]
+    #[inline]
     pub fn take(&mut self, skipped: usize) -> Option<Released<P>> {
-        if skipped == 0 { self.queue.pop_front() } else { self.queue.remove(skipped) }
+        if skipped == 0 { self.queue.pop_front() } else { self.take_from_middle(skipped) }
+    }
+
+    #[cfg(any(test, feature = "capi"))]
+    #[cold]
+    fn take_from_middle(&mut self, index: usize) -> Option<Released<P>> {
+        self.queue.remove(index)
     }
 
     /// Drops all the released packets.
