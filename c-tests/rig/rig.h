@@ -5,13 +5,15 @@
  * that are opened later with dlopen, without RTLD_DEEPBIND, then call it too.
  *
  * It acts on a thread only between rig_reset and rig_stop, and each thread has a world of its own.
- * At other times, and for anything but IPv4 UDP sockets, every call goes to libc.
+ * At other times, and for anything but UDP sockets, every call goes to libc.
  *
  * The world is one machine that owns every address and routes as Linux's loopback does: a socket
  * bound to INADDR_ANY gets whatever is sent to its port, broadcasts included, and sends from
  * 127.0.0.1 unless IP_PKTINFO says otherwise. Sockets are therefore told apart by port. Until a link
  * is set up, datagrams arrive at once. A socket's receive buffer follows SO_RCVBUF: with ENet's
  * 256 KiB it holds about 200 full datagrams or 500 tiny ones, and drops the rest.
+ *
+ * An IPv6 socket always serves IPv4 too, sends from ::1 by default, and knows no scopes.
  *
  * A seed fixes the run, except that stock ENet mixes a host's address in memory into its connect IDs.
  *
@@ -103,7 +105,7 @@ RigCounters rig_link_counters(RigLink link);
 /* Datagrams */
 
 typedef struct RigAddress {
-    uint32_t host; /* network byte order, as in ENetAddress */
+    uint32_t host; /* network byte order, as in ENetAddress; 0 for an IPv6 address */
     uint16_t port;
 } RigAddress;
 

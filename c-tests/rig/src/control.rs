@@ -32,8 +32,8 @@ impl From<RigAddress> for SocketAddr {
 
 impl From<SocketAddr> for RigAddress {
     fn from(address: SocketAddr) -> Self {
-        let SocketAddr::V4(address) = address else { panic!("the rig carries only IPv4") };
-        Self { host: u32::from_ne_bytes(address.ip().octets()), port: address.port() }
+        let host = if let SocketAddr::V4(v4) = address { u32::from_ne_bytes(v4.ip().octets()) } else { 0 };
+        Self { host, port: address.port() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! libc's ways to receive, with Linux's merging of datagrams and its control messages.
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use enet::net::sim::{Datagram, Socket};
 use libc::{c_int, c_uint, c_void, cmsghdr, in_addr, iovec, mmsghdr, msghdr, sockaddr, socklen_t, timespec};
@@ -105,7 +105,7 @@ unsafe fn receive(fd: c_int, header: &mut msghdr, flags: c_int) -> Result<isize,
     let room = std::mem::take(&mut header.msg_controllen);
     // SAFETY: the caller's promise covers the name, the buffers and the room for control messages.
     unsafe {
-        write_address(datagram.from, header.msg_name.cast(), &mut header.msg_namelen);
+        write_address(datagram.from, options.is_ipv6, header.msg_name.cast(), &mut header.msg_namelen);
         for buffer in crate::array(header.msg_iov, header.msg_iovlen) {
             let (part, after) = rest.split_at(rest.len().min(buffer.iov_len));
             buffer.iov_base.cast::<u8>().copy_from_nonoverlapping(part.as_ptr(), part.len());
@@ -115,8 +115,18 @@ unsafe fn receive(fd: c_int, header: &mut msghdr, flags: c_int) -> Result<isize,
         if datagram.data.len() > segment {
             add_control(header, room, libc::SOL_UDP, libc::UDP_GRO, segment as c_int);
         }
-        if options.packet_info {
-            add_control(header, room, libc::IPPROTO_IP, libc::IP_PKTINFO, packet_info(&datagram));
+        match datagram.to.ip() {
+            IpAddr::V4(_) if options.packet_info => {
+                add_control(header, room, libc::IPPROTO_IP, libc::IP_PKTINFO, packet_info(&datagram));
+            }
+            IpAddr::V6(called) if options.packet_info_v6 => {
+                let info = libc::in6_pktinfo {
+                    ipi6_addr: libc::in6_addr { s6_addr: called.octets() },
+                    ipi6_ifindex: 1,
+                };
+                add_control(header, room, libc::IPPROTO_IPV6, libc::IPV6_PKTINFO, info);
+            }
+            _ => {}
         }
     }
     Ok((datagram.data.len() - if flags & libc::MSG_TRUNC == 0 { rest.len() } else { 0 }) as isize)

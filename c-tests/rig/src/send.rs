@@ -1,6 +1,6 @@
 //! libc's ways to send, with Linux's segmentation and choice of source address.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use enet::net::Route;
 use enet::net::sim::Datagram;
@@ -17,7 +17,7 @@ pub(crate) const MAX_SEGMENTS: usize = 64;
 #[derive(Default)]
 struct Message {
     to: Option<SocketAddr>,
-    from: Option<Ipv4Addr>,
+    from: Option<IpAddr>,
     segment: Option<usize>,
     data: Vec<u8>,
 }
@@ -50,6 +50,10 @@ impl Message {
                         let source = value.cast::<libc::in_pktinfo>().read_unaligned().ipi_spec_dst;
                         message.from = Some(source.s_addr.to_ne_bytes().into());
                     }
+                    (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) if length == size_of::<libc::in6_pktinfo>() => {
+                        message.from =
+                            Some(value.cast::<libc::in6_pktinfo>().read_unaligned().ipi6_addr.s6_addr.into());
+                    }
                     _ => return Err(libc::EINVAL),
                 }
                 control = libc::CMSG_NXTHDR(header, control);
@@ -62,6 +66,7 @@ impl Message {
         let length = self.data.len();
         let (whole, segment) = world::with_socket(fd, |descriptor| {
             let remote = self.to.or(descriptor.connected_to).ok_or(libc::EDESTADDRREQ)?;
+            descriptor.check_family(remote)?;
             let segment = self.segment.unwrap_or(descriptor.options.segment);
             if length > MAX_PAYLOAD {
                 Err(libc::EMSGSIZE)
@@ -70,7 +75,7 @@ impl Message {
             } else if remote.ip() == Ipv4Addr::BROADCAST && !descriptor.options.broadcast {
                 Err(libc::EACCES)
             } else {
-                let route = Route { remote, local: self.from.map(Into::into) };
+                let route = Route { remote, local: self.from };
                 Ok((descriptor.bound().datagram(route, self.data), segment))
             }
         })?;

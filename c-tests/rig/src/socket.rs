@@ -3,24 +3,26 @@
 //! Each is backed by a real UDP socket that never sends or receives. That reserves the descriptor, and lets
 //! the kernel check and store options.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use enet::net::sim::{Network, Socket, SocketCounters};
-use libc::{c_int, c_ulong, c_void, sockaddr, sockaddr_in, socklen_t};
+use libc::{c_int, c_ulong, c_void, sockaddr, sockaddr_in, sockaddr_in6, socklen_t};
+use socket2::SockAddr;
 
-use crate::{Errno, RigAddress, report, wait, world};
+use crate::{Errno, report, wait, world};
 
 /// The default of both `net.core.rmem_default` and `net.core.rmem_max`.
 const SYSTEM_RECEIVE_BUFFER: usize = 212_992;
-const ADDRESS_LENGTH: socklen_t = size_of::<sockaddr_in>() as socklen_t;
-const UNBOUND: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Options {
+    pub is_ipv6: bool,
     pub nonblocking: bool,
+    pub reuse_address: bool,
     pub broadcast: bool,
     pub packet_info: bool,
+    pub packet_info_v6: bool,
     pub merge: bool,
     pub segment: usize,
     pub receive_timeout: Option<Duration>,
@@ -29,6 +31,8 @@ pub(crate) struct Options {
 pub(crate) struct Descriptor {
     network: Network,
     socket: Option<Socket>,
+    /// An address that it shares with another socket, and gets when `dup2` closes that one.
+    shared: Option<SocketAddr>,
     receive_buffer: usize,
     pub options: Options,
     pub connected_to: Option<SocketAddr>,
@@ -37,12 +41,13 @@ pub(crate) struct Descriptor {
 }
 
 impl Descriptor {
-    fn new(network: Network, nonblocking: bool) -> Self {
+    fn new(network: Network, nonblocking: bool, is_ipv6: bool) -> Self {
         Self {
             network,
             socket: None,
+            shared: None,
             receive_buffer: SYSTEM_RECEIVE_BUFFER,
-            options: Options { nonblocking, ..Options::default() },
+            options: Options { is_ipv6, nonblocking, ..Options::default() },
             connected_to: None,
             sent: 0,
             sent_bytes: 0,
@@ -53,16 +58,21 @@ impl Descriptor {
         if self.socket.is_some() {
             return Err(libc::EINVAL);
         }
+        self.check_family(address)?;
         let socket = self.network.bind(address).map_err(|_| libc::EADDRINUSE)?;
         socket.set_receive_buffer(self.receive_buffer);
         self.socket = Some(socket);
         Ok(0)
     }
 
+    pub fn check_family(&self, address: SocketAddr) -> Result<(), Errno> {
+        if address.is_ipv6() && !self.options.is_ipv6 { Err(libc::EAFNOSUPPORT) } else { Ok(()) }
+    }
+
     /// The socket, bound to a free port if it had none.
     pub fn bound(&mut self) -> &Socket {
         if self.socket.is_none() {
-            _ = self.bind(UNBOUND);
+            _ = self.bind(self.address());
         }
         self.socket.as_ref().expect("a port is free")
     }
@@ -72,7 +82,9 @@ impl Descriptor {
     }
 
     pub fn address(&self) -> SocketAddr {
-        self.socket().map_or(UNBOUND, Socket::address)
+        let any =
+            if self.options.is_ipv6 { Ipv6Addr::UNSPECIFIED.into() } else { Ipv4Addr::UNSPECIFIED.into() };
+        self.socket().map_or(SocketAddr::new(any, 0), Socket::address)
     }
 
     pub fn arrivals(&self) -> SocketCounters {
@@ -88,6 +100,8 @@ impl Descriptor {
         match (level, name) {
             (libc::SOL_SOCKET, libc::SO_BROADCAST) => self.options.broadcast = number() != 0,
             (libc::IPPROTO_IP, libc::IP_PKTINFO) => self.options.packet_info = number() != 0,
+            (libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO) => self.options.packet_info_v6 = number() != 0,
+            (libc::SOL_SOCKET, libc::SO_REUSEADDR) => self.options.reuse_address = number() != 0,
             (libc::SOL_UDP, libc::UDP_GRO) => self.options.merge = number() != 0,
             (libc::SOL_UDP, libc::UDP_SEGMENT) => self.options.segment = number() as usize,
             (libc::SOL_SOCKET, libc::SO_RCVTIMEO) => {
@@ -111,34 +125,62 @@ impl Descriptor {
 ///
 /// `address` points to `length` bytes.
 pub(crate) unsafe fn read_address(address: *const sockaddr, length: socklen_t) -> Result<SocketAddr, Errno> {
-    if length < ADDRESS_LENGTH {
+    if (length as usize) < size_of::<sockaddr_in>() {
         return Err(libc::EINVAL);
     }
-    // SAFETY: it is long enough, and every bit pattern is valid.
-    let address = unsafe { address.cast::<sockaddr_in>().read_unaligned() };
-    if c_int::from(address.sin_family) != libc::AF_INET {
-        return Err(libc::EAFNOSUPPORT);
+    // SAFETY: each read is within `length`, and every bit pattern is valid.
+    unsafe {
+        let v4 = address.cast::<sockaddr_in>().read_unaligned();
+        let ip = match c_int::from(v4.sin_family) {
+            libc::AF_INET => v4.sin_addr.s_addr.to_ne_bytes().into(),
+            libc::AF_INET6 if length as usize >= size_of::<sockaddr_in6>() => {
+                Ipv6Addr::from(address.cast::<sockaddr_in6>().read_unaligned().sin6_addr.s6_addr)
+                    .to_canonical()
+            }
+            _ => return Err(libc::EAFNOSUPPORT),
+        };
+        // Both families have the port in one place.
+        Ok(SocketAddr::new(ip, u16::from_be(v4.sin_port)))
     }
-    Ok(RigAddress { host: address.sin_addr.s_addr, port: u16::from_be(address.sin_port) }.into())
 }
 
+/// Writes `address` as a socket of that family reports it.
+///
 /// # Safety
 ///
 /// `target` is NULL or has room for `length` bytes.
-pub(crate) unsafe fn write_address(address: SocketAddr, target: *mut sockaddr, length: &mut socklen_t) {
-    let RigAddress { host, port } = address.into();
-    let address = sockaddr_in {
-        sin_family: libc::AF_INET as _,
-        sin_port: port.to_be(),
-        sin_addr: libc::in_addr { s_addr: host },
-        sin_zero: [0; 8],
-    };
+pub(crate) unsafe fn write_address(
+    address: SocketAddr,
+    is_ipv6: bool,
+    target: *mut sockaddr,
+    length: &mut socklen_t,
+) {
+    let address = SockAddr::from(match address {
+        SocketAddr::V4(v4) if is_ipv6 => (v4.ip().to_ipv6_mapped(), v4.port()).into(),
+        _ => address,
+    });
     if !target.is_null() {
-        let fitting = ADDRESS_LENGTH.min(*length) as usize;
+        let fitting = address.len().min(*length) as usize;
         // SAFETY: both have `fitting` bytes.
-        unsafe { target.cast::<u8>().copy_from_nonoverlapping((&raw const address).cast(), fitting) };
-        *length = ADDRESS_LENGTH;
+        unsafe { target.cast::<u8>().copy_from_nonoverlapping(address.as_ptr().cast(), fitting) };
+        *length = address.len();
     }
+}
+
+/// The network has one socket on an address. That is enough for the library, which shares a port only with the IPv4
+/// socket that it is about to replace.
+fn bind_or_share(fd: c_int, address: SocketAddr) -> Result<c_int, Errno> {
+    let has_sharer = world::with(|world| {
+        let mut sharers = world.descriptors.values().filter(|other| other.options.reuse_address);
+        sharers.any(|other| other.address() == (Ipv4Addr::UNSPECIFIED, address.port()).into())
+    });
+    world::with_socket(fd, |descriptor| match descriptor.bind(address) {
+        Err(libc::EADDRINUSE) if has_sharer && descriptor.options.reuse_address && address.is_ipv6() => {
+            descriptor.shared = Some(address);
+            Ok(0)
+        }
+        outcome => outcome,
+    })
 }
 
 fn note_status_flags(fd: c_int, command: c_int, flags: usize) {
@@ -151,7 +193,7 @@ fn note_status_flags(fd: c_int, command: c_int, flags: usize) {
 
 interpose! {
     fn socket(domain: c_int, kind: c_int, protocol: c_int) -> c_int {
-        if domain != libc::AF_INET || kind & !(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC) != libc::SOCK_DGRAM {
+        if ![libc::AF_INET, libc::AF_INET6].contains(&domain) || kind & !(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC) != libc::SOCK_DGRAM {
             return None;
         }
         world::if_active(|world| {
@@ -163,7 +205,8 @@ interpose! {
                 // SAFETY: no pointers are involved.
                 unsafe { libc::shutdown(fd, libc::SHUT_WR) };
                 let nonblocking = kind & libc::SOCK_NONBLOCK != 0;
-                world.descriptors.insert(fd, Descriptor::new(world.network.clone(), nonblocking));
+                let descriptor = Descriptor::new(world.network.clone(), nonblocking, domain == libc::AF_INET6);
+                world.descriptors.insert(fd, descriptor);
             }
             fd
         })
@@ -175,8 +218,22 @@ interpose! {
     }
 
     fn bind(fd: c_int, address: *const sockaddr, length: socklen_t) -> c_int {
+        world::if_simulated(fd, |_| ())?;
         // SAFETY: the caller gives `length` bytes.
-        world::if_simulated(fd, |descriptor| descriptor.bind(unsafe { read_address(address, length) }?)).map(report)
+        Some(report(unsafe { read_address(address, length) }.and_then(|address| bind_or_share(fd, address))))
+    }
+
+    // It moves a simulated socket, so `from` is then good only for closing.
+    fn dup2(from: c_int, to: c_int) -> c_int {
+        world::if_active(|world| {
+            let mut moved = world.descriptors.remove(&from)?;
+            world.descriptors.remove(&to);
+            if let Some(address) = moved.shared.take() {
+                moved.bind(address).expect("the socket that had the address is closed");
+            }
+            world.descriptors.insert(to, moved)
+        });
+        None
     }
 
     fn connect(fd: c_int, address: *const sockaddr, length: socklen_t) -> c_int {
@@ -191,7 +248,7 @@ interpose! {
 
     fn getsockname(fd: c_int, address: *mut sockaddr, length: *mut socklen_t) -> c_int {
         // SAFETY: the caller gives room for an address, and its length.
-        world::if_simulated(fd, |descriptor| unsafe { write_address(descriptor.address(), address, &mut *length) })?;
+        world::if_simulated(fd, |descriptor| unsafe { write_address(descriptor.address(), descriptor.options.is_ipv6, address, &mut *length) })?;
         Some(0)
     }
 

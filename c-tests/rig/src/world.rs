@@ -101,5 +101,5 @@ pub(crate) fn if_simulated<T>(fd: c_int, action: impl FnOnce(&mut Descriptor) ->
 }
 
 pub(crate) fn with_socket<T>(fd: c_int, action: impl FnOnce(&mut Descriptor) -> T) -> T {
-    if_simulated(fd, action).expect("not an IPv4 UDP socket that this thread opened since rig_reset")
+    if_simulated(fd, action).expect("not a UDP socket that this thread opened since rig_reset")
 }

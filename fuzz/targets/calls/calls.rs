@@ -6,14 +6,14 @@ use std::ptr::{null, null_mut};
 use enet::fuzzing::c::*;
 use enet_fuzz::{Choices, pattern};
 
-use crate::{FAILS_IN, HOSTS, KEPT, SLOTS, address, choose, fields, re_enter};
+use crate::{FAILS_IN, HOSTS, KEPT, SLOTS, address, choose, fields, ipv6, re_enter};
 
 const OWN_EVENT: RawEventType = RawEventType(42);
 
 /// Makes one call of the input's choice.
 pub unsafe fn act() {
     let (side, slot, channel, call) = choose(|choices| {
-        (choices.below(2), choices.below(2 * SLOTS) % 4 % SLOTS, choices.below(3) as u8, choices.below(40))
+        (choices.below(2), choices.below(2 * SLOTS) % 4 % SLOTS, choices.below(3) as u8, choices.below(44))
     });
     let (host, number) = (HOSTS.get()[side], || choose(Choices::number));
     // SAFETY: the host is alive and has this slot, and each packet is destroyed by its one owner.
@@ -48,6 +48,10 @@ pub unsafe fn act() {
             36 => fields::write_host(host),
             37 => fields::write_peer(peer),
             38 => _ = (enet_peer_throttle(peer, number()), enet_host_next_timeout(host)),
+            39 => _ = enet_host_enable_ipv6(host),
+            40 => _ = enet_host_connect(host, &ipv6::any_address(1 - side), number() as usize, number()),
+            41 => (*peer).address = ipv6::any_address(1 - side),
+            42 => ipv6::use_socket((*host).socket, 1 - side),
             _ => enet_time_set(number()),
         }
         fields::check(host);
@@ -167,6 +171,7 @@ unsafe extern "C" fn intercept(host: *mut ENetHost, event: *mut ENetEvent) -> c_
             5 => choose(|choices| *(*host).received_data.add(choices.below(length)) = choices.byte()),
             6 => (*host).received_address.port ^= 1,
             7..=11 => re_enter(),
+            12 => (*host).received_address.host = ipv6::any_address(0).host,
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use enet::fuzzing::c::*;
 use enet_fuzz::Choices;
 
-use crate::{SLOTS, choose};
+use crate::{SLOTS, choose, ipv6};
 
 pub unsafe fn write_host(host: *mut ENetHost) {
     let (field, value) = choose(|choices| (choices.below(6), choices.number()));
@@ -39,6 +39,7 @@ pub unsafe fn check(host: *mut ENetHost) {
         let mut connected = 0;
         for peer in (0..SLOTS).map(|slot| (*host).peers.add(slot)) {
             let state = (*peer).state;
+            ipv6::check((*peer).address);
             connected +=
                 usize::from(state == ENET_PEER_STATE_CONNECTED || state == ENET_PEER_STATE_DISCONNECT_LATER);
             let queued = length(&raw mut (*peer).acknowledgements)

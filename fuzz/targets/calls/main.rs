@@ -7,6 +7,7 @@
 
 mod calls;
 mod fields;
+mod ipv6;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
@@ -44,7 +45,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         if std::env::var_os("ENET_FUZZ_POOL").is_none() {
             assert_eq!(enet_initialize_with_callbacks(enet_linked_version(), &callbacks), 0);
         }
-        HOSTS.set([0, 1].map(|index| enet_host_create(&address(index), SLOTS, 0, 0, 0)));
+        HOSTS.set([0, 1].map(|index| enet_host_create(&ipv6::place(index), SLOTS, 0, 0, 0)));
         enet_host_connect(HOSTS.get()[0], &address(1), 2, 0);
         for host in HOSTS.get().repeat(3) {
             calls::service(host, true, 100);
