@@ -120,4 +120,11 @@ mod tests {
         proof.on_lost(at(14));
         assert!(proof.is_trusted());
     }
+
+    #[test]
+    fn only_what_has_vanished_and_is_not_trusted_has_failed() {
+        assert!(!Proof::new().has_failed());
+        assert!(!after_losing(&[11]).has_failed());
+        assert!(after_losing(&[11, 12, 13]).has_failed());
+    }
 }

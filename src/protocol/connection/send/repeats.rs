@@ -83,3 +83,51 @@ impl Repeats {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::START;
+
+    fn after(acknowledged: u32, lost: u32) -> Repeats {
+        let mut repeats = Repeats::default();
+        repeats.observe(acknowledged, lost, START);
+        repeats
+    }
+
+    #[test]
+    fn the_copies_follow_the_loss() {
+        assert_eq!([0, 2, 3, 40, 41].map(|lost| after(1000, lost).copies), [0, 0, 1, 1, 2]);
+    }
+
+    #[test]
+    fn old_losses_fade() {
+        let mut repeats = after(1000, 100);
+        let copies = [(); 6].map(|()| {
+            repeats.observe(1000, 0, START);
+            repeats.copies
+        });
+        assert_eq!(copies, [2, 1, 1, 1, 1, 0]);
+    }
+
+    #[test]
+    fn only_a_few_small_commands_are_candidates() {
+        let mut repeats = after(10, 1);
+        repeats.offer(0, 0, LARGEST_COMMAND + 1, START);
+        (1..100).for_each(|sequence| repeats.offer(0, sequence, LARGEST_COMMAND, START));
+        assert!(repeats.candidates.iter().map(|candidate| candidate.sequence).eq(1..=16));
+    }
+
+    #[test]
+    fn copies_are_spaced_and_counted() {
+        let (mut repeats, mut now) = (after(10, 1), START);
+        repeats.offer(0, 1, 10, now);
+        let candidate = &mut repeats.candidates[0];
+        for has_more in [true, false] {
+            assert!(!candidate.is_due(now.plus_micros(SPACING - 1)));
+            now = now.plus_micros(SPACING);
+            assert!(candidate.is_due(now));
+            assert_eq!(candidate.repeated(now), has_more);
+        }
+    }
+}

@@ -84,3 +84,29 @@ impl<P: Outgoing> Queues<P> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::testing::START;
+
+    fn after(sequences: &[u32]) -> Resends {
+        let mut resends = Resends::default();
+        sequences.iter().for_each(|&sequence| resends.note(sequence, START));
+        resends
+    }
+
+    #[test]
+    fn a_command_is_stuck_after_six_resends_of_its_own() {
+        assert_eq!(after(&[0; 6]).stuck_since(0), Some(START));
+        assert_eq!(after(&[0; 6]).stuck_since(1), None);
+        assert_eq!(after(&[0, 1, 1, 1, 1, 1]).stuck_since(1), None);
+    }
+
+    #[test]
+    fn a_stuck_command_that_gets_through_is_reported_once() {
+        let mut resends = after(&[0; 6]);
+        assert_eq!([0, 1, 1].map(|oldest| resends.take_unstuck(oldest)), [false, true, false]);
+        assert!(!after(&[0; 5]).take_unstuck(1));
+    }
+}

@@ -71,6 +71,7 @@ fn a_packet_may_be_as_long_as_the_whole_mtu_allows() {
         Ok((receipt.size - length) / Kind::Fragment.size())
     };
     assert_eq!(fragments(32_768 * STRIDE), Ok(32_768));
+    assert_eq!(fragments(1000 * STRIDE), Ok(1000));
     assert_eq!(fragments(limit), Ok(32_768));
     assert_eq!(fragments(limit + 1), Err(SendError::TooLarge { limit }));
 }
