@@ -7,6 +7,7 @@ use crate::workload::memory::{AFTER_BURST, IDLE_HOST, MULTITUDE, PLAYING, QUIET_
 use crate::workload::multitude::{JOIN, TICK};
 use crate::workload::pair::{ECHO, STREAM};
 use crate::workload::parts::{CRC, HOST, PACKET, RANGE_CODER};
+use crate::workload::threads::{GAME_THREAD, SENDERS};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Target {
@@ -22,18 +23,19 @@ use Target::{AtMostBytes, AtMostTimesStock, Faster, Par};
 const KIB: f64 = 1024.0;
 
 const ROWS: &[(&str, &Workload, &str, Target)] = &[
-    ("small-reliable", &STREAM, "", Faster(5.0)),
-    ("small-unreliable", &STREAM, "mode=unreliable", Faster(4.5)),
+    ("small-reliable", &STREAM, "", Faster(6.0)),
+    ("small-unreliable", &STREAM, "mode=unreliable", Faster(5.5)),
     ("small-unsequenced", &STREAM, "mode=unsequenced", Par),
     ("small-to-stock", &STREAM, "other=stock", Par),
-    ("mixed-reliable", &STREAM, "size=16 spread=200 burst=500", Faster(2.0)),
+    ("mixed-reliable", &STREAM, "size=16 spread=200 burst=500", Faster(2.3)),
     ("mixed-unreliable", &STREAM, "size=16 spread=200 burst=500 mode=unreliable", Par),
     ("mixed-unsequenced", &STREAM, "size=16 spread=200 burst=500 mode=unsequenced", Par),
-    ("full-datagrams", &STREAM, "size=1200 burst=40", Faster(6.0)),
+    ("full-datagrams", &STREAM, "size=1200 burst=40", Faster(7.5)),
+    ("just-over-mtu", &STREAM, "size=1400 burst=40", Par),
     ("large-reliable", &STREAM, "size=20000 burst=4", Par),
-    ("large-unreliable", &STREAM, "size=20000 burst=4 mode=unreliable", Faster(5.0)),
+    ("large-unreliable", &STREAM, "size=20000 burst=4 mode=unreliable", Faster(8.0)),
     ("large-unsequenced", &STREAM, "size=20000 burst=4 mode=unsequenced", Par),
-    ("bulk", &STREAM, "size=1048576 burst=1", Faster(6.0)),
+    ("bulk", &STREAM, "size=1048576 burst=1", Faster(8.5)),
     ("bulk-to-stock", &STREAM, "size=1048576 burst=1 other=stock", Faster(2.2)),
     ("bulk-checksum", &STREAM, "size=1048576 burst=1 checksum=1", Faster(9.0)),
     ("queued-30000", &STREAM, "burst=30000", Faster(5.0)),
@@ -42,15 +44,18 @@ const ROWS: &[(&str, &Workload, &str, Target)] = &[
     ("compressed", &STREAM, "size=100 burst=200 compress=1", Faster(1.8)),
     ("intercepted", &STREAM, "size=1200 burst=40 intercept=1", Par),
     ("two-threads", &STREAM, "threads=2", Par),
+    ("two-senders", &SENDERS, "", Par),
     ("echo", &ECHO, "", Faster(1.15)),
     ("blocking", &BLOCKING, "", Par),
     ("server-8", &SERVER, "peers=8", Par),
-    ("server-32", &SERVER, "", Faster(1.1)),
+    ("server-32", &SERVER, "", Faster(1.15)),
     ("server-32-any", &SERVER, "any=1", Faster(1.05)),
     ("server-256", &SERVER, "peers=256", Faster(1.4)),
     ("server-1000", &SERVER, "peers=1000", Faster(2.1)),
-    ("server-4000", &SERVER, "peers=4000", Faster(9.0)),
-    ("server-busy", &SERVER, "peers=64 updates=30 size=150", Faster(2.4)),
+    ("server-4000", &SERVER, "peers=4000", Faster(10.0)),
+    ("server-busy", &SERVER, "peers=64 updates=30 size=150", Faster(2.6)),
+    ("game-thread-32", &GAME_THREAD, "", Faster(10.0)),
+    ("game-thread-1000", &GAME_THREAD, "peers=1000", Faster(10.0)),
     ("broadcast", &SERVER, "peers=256 group=64 broadcast=1", Par),
     ("idle-8", &IDLE, "", Par),
     ("idle-4095", &IDLE, "peers=64 slots=4095", Faster(12.0)),

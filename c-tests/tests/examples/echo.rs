@@ -4,7 +4,7 @@ use std::path::Path;
 
 use enet_c_tests::paths;
 
-use crate::program::{Running, c_echo, finish};
+use crate::program::{Running, c_echo, c_network_thread, finish};
 
 /// A server and its port.
 pub fn server(library: &Path) -> (Running, String) {
@@ -21,6 +21,14 @@ fn messages_come_back_in_each_pairing() {
             assert!(finish(&mut client, 0).0 == format!("one\n\n{long}\n%s ü?[2J\n"));
         }
     }
+}
+
+#[test]
+fn the_server_with_a_network_thread_echoes_too() {
+    let ((_server, port), long) = (Running::serve(&mut c_network_thread(&["0"])), "long".repeat(25_000));
+    let mut client = c_echo(&paths::reference_library(), &["call", "127.0.0.1", &port, "one", &long]);
+    assert!(finish(&mut client, 0).0 == format!("one\n{long}\n"));
+    assert!(finish(&mut c_network_thread(&["7x"]), 1).1.contains("usage"));
 }
 
 #[test]

@@ -15,6 +15,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// The C examples, built with stock's headers and library as any shipped program is.
 static HELLO: LazyLock<PathBuf> = LazyLock::new(|| build("hello"));
 static ECHO: LazyLock<PathBuf> = LazyLock::new(|| build("echo"));
+static NETWORK_THREAD: LazyLock<PathBuf> = LazyLock::new(|| build("network_thread"));
 
 fn build(name: &str) -> PathBuf {
     let (program, source) =
@@ -31,6 +32,12 @@ fn command(program: &Path, arguments: &[&str]) -> Command {
 
 pub fn c_hello(arguments: &[&str]) -> Command {
     let mut command = command(&HELLO, arguments);
+    command.env("LD_PRELOAD", paths::our_library());
+    command
+}
+
+pub fn c_network_thread(arguments: &[&str]) -> Command {
+    let mut command = command(&NETWORK_THREAD, arguments);
     command.env("LD_PRELOAD", paths::our_library());
     command
 }

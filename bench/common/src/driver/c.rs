@@ -8,7 +8,7 @@ use std::{hint, mem, slice};
 
 use enet_c_tests::sys::{self, ENetAddress, ENetBuffer, ENetEvent, ENetHost, ENetPacket, ENetPeer};
 
-use super::{CHANNELS, Coder, Event, Host, Library, Mode, Settings};
+use super::{CHANNELS, Coder, Event, Host, Library, Mode, Settings, SharedHost};
 
 macro_rules! library {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
@@ -42,11 +42,13 @@ library! {
     enet_host_destroy(*mut ENetHost);
     enet_host_connect(*mut ENetHost, *const ENetAddress, usize, u32) -> *mut ENetPeer;
     enet_host_service(*mut ENetHost, *mut ENetEvent, u32) -> c_int;
+    enet_host_check_events(*mut ENetHost, *mut ENetEvent) -> c_int;
     enet_host_flush(*mut ENetHost);
     enet_host_broadcast(*mut ENetHost, u8, *mut ENetPacket);
     enet_host_compress_with_range_coder(*mut ENetHost) -> c_int;
     enet_peer_send(*mut ENetPeer, u8, *mut ENetPacket) -> c_int;
     enet_peer_disconnect(*mut ENetPeer, u32);
+    enet_peer_ping_interval(*mut ENetPeer, u32);
     enet_packet_create(*const c_void, usize, u32) -> *mut ENetPacket;
     enet_packet_destroy(*mut ENetPacket);
     enet_crc32(*const ENetBuffer, usize) -> u32;
@@ -159,10 +161,11 @@ impl Host for CHost<'_> {
     }
 
     fn send(&mut self, peer: usize, channel: u8, mode: Mode, data: &[u8]) {
-        let packet = self.library.packet(mode, data);
-        // SAFETY: the peer is live, and takes over the new packet.
-        let status = unsafe { (self.library.enet_peer_send)(self.slot(peer), channel, packet) };
-        assert!(status == 0, "enet_peer_send failed");
+        Shared(self).send(peer, channel, mode, data);
+    }
+
+    fn shared(&mut self) -> Box<dyn SharedHost + '_> {
+        Box::new(Shared(self))
     }
 
     fn broadcast(&mut self, channel: u8, mode: Mode, data: &[u8]) {
@@ -211,6 +214,41 @@ impl Host for CHost<'_> {
                 Event::Receive { peer, channel: event.channelID, data }
             }
         })
+    }
+}
+
+struct Shared<'a>(&'a CHost<'a>);
+
+// SAFETY: our library takes calls from any thread, and the workloads give stock one at a time. Of the host's fields,
+// only those that never change are read.
+unsafe impl Sync for Shared<'_> {}
+
+impl SharedHost for Shared<'_> {
+    #[inline]
+    fn send(&self, peer: usize, channel: u8, mode: Mode, data: &[u8]) {
+        let packet = self.0.library.packet(mode, data);
+        // SAFETY: the peer is live, and takes over the new packet.
+        let status = unsafe { (self.0.library.enet_peer_send)(self.0.slot(peer), channel, packet) };
+        assert!(status == 0, "enet_peer_send failed");
+    }
+
+    fn service_without_event(&self, timeout_ms: u32) {
+        // SAFETY: the host is live.
+        let status = unsafe { (self.0.library.enet_host_service)(self.0.host, ptr::null_mut(), timeout_ms) };
+        assert!(status == 0, "enet_host_service failed");
+    }
+
+    fn collect(&self) -> usize {
+        let (library, mut event, mut count) = (self.0.library, ENetEvent::default(), 0);
+        // SAFETY: the host is live, the event outlives the call, and its packet is ours.
+        unsafe {
+            while (library.enet_host_check_events)(self.0.host, &mut event) > 0 {
+                assert_eq!(event.type_, sys::ENET_EVENT_TYPE_RECEIVE);
+                (library.enet_packet_destroy)(event.packet);
+                count += 1;
+            }
+        }
+        count
     }
 }
 

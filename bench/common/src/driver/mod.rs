@@ -79,4 +79,18 @@ pub trait Host {
     fn disconnect(&mut self, peer: usize);
     /// Releases the last event's packet, then services the host once.
     fn service(&mut self, timeout_ms: u32) -> Option<Event<'_>>;
+
+    /// A way to call the host from several threads. Only C hosts have one.
+    fn shared(&mut self) -> Box<dyn SharedHost + '_> {
+        unreachable!("only C hosts are shared");
+    }
+}
+
+/// A C host. Stock's must not get two calls at once.
+pub trait SharedHost: Sync {
+    /// Queues a copy of `data`.
+    fn send(&self, peer: usize, channel: u8, mode: Mode, data: &[u8]);
+    fn service_without_event(&self, timeout_ms: u32);
+    /// Takes the packets that wait, without servicing, and says how many they were.
+    fn collect(&self) -> usize;
 }

@@ -5,6 +5,7 @@ pub mod memory;
 pub mod multitude;
 pub mod pair;
 pub mod parts;
+pub mod threads;
 
 use std::time::{Duration, Instant};
 

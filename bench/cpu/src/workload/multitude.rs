@@ -24,7 +24,7 @@ pub struct Multitude<'a> {
 impl<'a> Multitude<'a> {
     pub fn connect(setup: &Setup<'a>) -> Self {
         let peers = setup.count("peers");
-        assert!(peers % PEERS_EACH == 0, "peers must be a multiple of {PEERS_EACH}");
+        assert!(peers.is_multiple_of(PEERS_EACH), "peers must be a multiple of {PEERS_EACH}");
         let (mut server, mut clients, mut spent) = (setup.subject_host(peers), Vec::new(), 0.0);
         for _ in 0..peers / PEERS_EACH {
             let mut client = setup.stock.host(setup.settings(PEERS_EACH));
