@@ -45,12 +45,15 @@ mod protocol;
 mod time;
 mod wire;
 
+#[cfg(feature = "tokio")]
+pub use api::AsyncHost;
 pub use api::{
-    Checksum, Compressor, Config, Error, Event, Host, Intercepted, Packet, Peer, PeerId, Timeouts, Verdict,
+    Checksum, Compressor, Config, Error, Event, Host, Intercepted, Outcome, Packet, Peer, PeerId, Receipt,
+    Sender, Timeouts, Verdict,
 };
 pub use bytes::{self, Bytes};
 pub use driver::{SystemTransport, Waker};
-pub use protocol::{ChannelStatistics, Delivery, DisconnectReason, PeerState, Statistics};
+pub use protocol::{Admission, Call, ChannelStatistics, Delivery, DisconnectReason, PeerState, Statistics};
 pub use time::Time;
 pub use wire::{Bandwidth, ThrottleSettings};
 

@@ -3,6 +3,7 @@
 
 #include "rig.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -205,7 +206,21 @@ static void statistics_follow_the_traffic(void) {
     run(10000);
     ours = statistics_of(client.peer);
     CHECK(ours.commandsLost > 0 && ours.commandsLost < ours.commandsAcknowledged / 2);
-    CHECK(ours.commandsResent > 0);
+    CHECK(ours.commandsResent > 0 && ours.recentLoss > 0 && ours.recentLoss < 0.5);
+}
+
+static void statistics_show_progress(void) {
+    connect_pair();
+    impair((RigConditions){.rate = 1000000, .jitter = 5 * RIG_MS});
+    send_bytes(1, 1000000);
+    run(500);
+    ENetChannelStatistics channel;
+    CHECK(enet_peer_get_channel_statistics(server.peer, 1, &channel, sizeof channel) == 0);
+    CHECK(channel.incomingLength == 1000000 && channel.incomingReceived > 0 && channel.incomingReceived < 600000);
+    CHECK(statistics_of(client.peer).jitterMicros > 0);
+    /* The server has sent nothing large, so its path is not known to carry more than 1,200 bytes. */
+    size_t overhead = sizeof(ENetProtocolHeader) + sizeof(ENetProtocolSendFragment);
+    CHECK(statistics_of(server.peer).maximumUnfragmentedSize == 1200 - overhead);
 }
 
 static void statistics_fit_any_size(void) {
@@ -223,7 +238,7 @@ static void statistics_fit_any_size(void) {
             CHECK(room.bytes[at] == (at < size ? known : 0xAA));
         }
     }
-    ENetChannelStatistics channels[3] = {{1, 1}, {1, 1}, {1, 1}};
+    ENetChannelStatistics channels[3] = {{1, 1, 1, 1}, {1, 1, 1, 1}, {1, 1, 1, 1}};
     send_bytes(0, 9);
     CHECK(enet_peer_get_channel_statistics(client.peer, 0, channels, sizeof(uint64_t)) == 0);
     CHECK(channels[0].bytesQueued == 9 && channels[0].bytesInFlight == 1);
@@ -234,7 +249,7 @@ static void statistics_fit_any_size(void) {
 static void statistics_refuse_what_is_not_there(void) {
     connect_pair();
     ENetPeerStatistics statistics = {.bytesSent = 7};
-    ENetChannelStatistics channel = {7, 7};
+    ENetChannelStatistics channel = {.bytesQueued = 7};
     ENetPeer *free_slot = &server.host->peers[3];
     CHECK(enet_peer_get_statistics(free_slot, &statistics, sizeof statistics) == -1);
     CHECK(enet_peer_get_statistics(client.peer, NULL, sizeof statistics) == -1);
@@ -276,6 +291,46 @@ static void reason_is_no_answer(void) {
     call();
     run(31000);
     CHECK(client.disconnects == 1 && client.reason == ENET_DISCONNECT_REASON_NEVER_CONNECTED);
+}
+
+/* Does with a call what its data says, and gives 10 as the refusal, or 11 if there was room. */
+static int ENET_CALLBACK obey_caller(void *context, const ENetCall *call, enet_uint32 *refusal) {
+    CHECK(context == &server && call->address.host == server.host->address.host);
+    CHECK(enet_host_set_admission(server.host, NULL, NULL) == -1);
+    *refusal = 10 + (enet_uint32)call->hasRoom;
+    return (int)call->data;
+}
+
+#define STOCK_FUNCTION(name) ((__typeof__(&name))dlsym(dlopen(STOCK, RTLD_NOW), #name))
+
+/* The first event of a stock client's call, if there is one within two round trips. */
+static ENetEvent stock_calls(enet_uint32 data) {
+    ENetEvent event;
+    ENetHost *host = STOCK_FUNCTION(enet_host_create)(NULL, 1, 0, 0, 0);
+    host->checksum = server.host->checksum;
+    STOCK_FUNCTION(enet_host_connect)(host, &server.host->address, 1, data);
+    for (int i = 0; i < 80 && STOCK_FUNCTION(enet_host_service)(host, &event, 0) == 0; i++) {
+        run(1);
+    }
+    STOCK_FUNCTION(enet_host_flush)(host);
+    STOCK_FUNCTION(enet_host_destroy)(host);
+    return event;
+}
+
+static void admission_reaches_stock_clients(void) {
+    set_up();
+    CHECK(enet_host_set_admission(server.host, obey_caller, &server) == 0);
+    for (int round = 0; round <= 4; round++) {
+        server.host->checksum = round % 2 == 0 ? enet_crc32 : NULL;
+        ENetEvent refused = stock_calls(ENET_ADMISSION_REFUSE);
+        CHECK(refused.type == ENET_EVENT_TYPE_DISCONNECT && refused.data == (round < 4 ? 11 : 10));
+        CHECK(stock_calls(ENET_ADMISSION_IGNORE).type == ENET_EVENT_TYPE_NONE);
+        CHECK(stock_calls(99).type == ENET_EVENT_TYPE_NONE && server.connects == round);
+        CHECK((stock_calls(ENET_ADMISSION_ACCEPT).type == ENET_EVENT_TYPE_CONNECT) == (round < 4));
+        run(30);
+    }
+    CHECK(enet_host_set_admission(server.host, NULL, NULL) == 0);
+    CHECK(stock_calls(ENET_ADMISSION_REFUSE).type == ENET_EVENT_TYPE_NONE);
 }
 
 static void *wake_soon(void *host) {
@@ -330,11 +385,13 @@ static const struct {
     TEST(loop_outlasts_trouble),
     TEST(loop_moves_simulated_datagrams),
     TEST(statistics_follow_the_traffic),
+    TEST(statistics_show_progress),
     TEST(statistics_fit_any_size),
     TEST(statistics_refuse_what_is_not_there),
     TEST(reason_is_who_asked),
     TEST(reason_is_a_timeout),
     TEST(reason_is_no_answer),
+    TEST(admission_reaches_stock_clients),
     TEST(wake_ends_a_blocked_call),
     TEST(wake_is_kept_for_one_call),
 };

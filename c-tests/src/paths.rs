@@ -29,7 +29,10 @@ pub fn our_static_library() -> PathBuf {
 
 /// The Rust example `name`, which `cargo test --workspace` builds.
 pub fn rust_example(name: &str) -> PathBuf {
-    existing(Path::new(env!("TARGET_DIR")).join("debug/examples").join(name), "run `cargo build --examples`")
+    existing(
+        Path::new(env!("TARGET_DIR")).join("debug/examples").join(name),
+        "run `cargo build --examples --features tokio`",
+    )
 }
 
 /// Stock's source tree. `c-tests/reference.flags` has the compiler flags for it.

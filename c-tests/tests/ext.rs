@@ -14,9 +14,11 @@ fn build(name: &str) -> PathBuf {
             format!("-I{}", paths::our_include().display()),
             format!("-I{}", paths::rig_include().display()),
             format!("-Wl,--disable-new-dtags,-L{0},-rpath,{0}", paths::rig_dir().display()),
+            format!("-DSTOCK={:?}", paths::reference_library()),
             "-lenet_rig".into(),
             paths::our_static_library().display().to_string(),
             "-pthread".into(),
+            "-ldl".into(),
         ],
     );
     program

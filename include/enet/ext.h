@@ -32,10 +32,49 @@ typedef enum _ENetDisconnectReason {
    */
   ENET_DISCONNECT_REASON_TIMED_OUT = 3,
   /**
-   * The handshake got no usable answer.
+   * The handshake got no usable answer, or was refused.
    */
   ENET_DISCONNECT_REASON_NEVER_CONNECTED = 4
 } ENetDisconnectReason;
+
+/**
+ * What becomes of a call.
+ */
+typedef enum _ENetAdmission {
+  /**
+   * It is answered if there is room, and otherwise ignored.
+   */
+  ENET_ADMISSION_ACCEPT = 0,
+  /**
+   * It gets no answer, so the caller tries again until it times out.
+   */
+  ENET_ADMISSION_IGNORE = 1,
+  /**
+   * The caller gets a disconnect event at once, with `*refusal` as its data.
+   */
+  ENET_ADMISSION_REFUSE = 2
+} ENetAdmission;
+
+/**
+ * A request to connect. Nothing has proved the address yet: anyone can forge it. Later releases may add members
+ * at the end.
+ */
+typedef struct _ENetCall {
+  ENetAddress address;
+  /**
+   * The number that the caller gave, for the connect event.
+   */
+  enet_uint32 data;
+  /**
+   * 0 if the host is full, or the address has all the connections that it may have.
+   */
+  int hasRoom;
+} ENetCall;
+
+/**
+ * Decides on a call, and returns an `ENetAdmission`. It may read the host's fields, but calls on the host fail.
+ */
+typedef int (ENET_CALLBACK *ENetAdmissionCallback)(void *context, const struct _ENetCall *call, enet_uint32 *refusal);
 
 /**
  * A snapshot of one connection. Totals count from its start. Later releases may add members at the end.
@@ -91,10 +130,23 @@ typedef struct _ENetPeerStatistics {
    * The bytes that congestion control allows in flight.
    */
   uint64_t congestionWindow;
+  /**
+   * How far a round trip strays from the smoothed one, on average.
+   */
+  uint64_t jitterMicros;
+  /**
+   * The longest packet that now goes in one datagram. It rises once the path has carried the whole MTU.
+   */
+  uint64_t maximumUnfragmentedSize;
+  /**
+   * The share of commands that were lost over about the last eight seconds, from 0 to 1.
+   */
+  double recentLoss;
 } ENetPeerStatistics;
 
 /**
- * A snapshot of what one channel has to send. Later releases may add members at the end.
+ * A snapshot of what one channel has to send, and of the large packet that it is receiving. Later releases may
+ * add members at the end.
  */
 typedef struct _ENetChannelStatistics {
   /**
@@ -105,7 +157,25 @@ typedef struct _ENetChannelStatistics {
    * Reliable payload that was sent and is not yet acknowledged.
    */
   uint64_t bytesInFlight;
+  /**
+   * The length of the reliable packet that is arriving in fragments and is next in order; 0 if none is.
+   */
+  uint64_t incomingLength;
+  /**
+   * The bytes of that packet that have arrived.
+   */
+  uint64_t incomingReceived;
 } ENetChannelStatistics;
+
+/**
+ * Has `callback` decide on each call before that takes a slot, also while the host is full; NULL removes it. A
+ * caller repeats its call until it is answered, so the callback may see one several times. Returns 0, or -1 from
+ * a callback that must not call the host.
+ *
+ * The caller must uphold:
+ * `host` is valid, and so is `context` for as long as the callback needs it.
+ */
+ENET_API int enet_host_set_admission(ENetHost *host, ENetAdmissionCallback callback, void *context);
 
 /**
  * Returns how many milliseconds an outside event loop may wait for `host->socket` to become readable before it

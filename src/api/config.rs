@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::Error;
+use super::{Error, Timeouts};
 use crate::protocol::{HostSettings, MAXIMUM_CHANNELS, MAXIMUM_PEERS};
 use crate::wire::{Bandwidth, MAXIMUM_MTU, MINIMUM_MTU};
 
@@ -25,6 +25,8 @@ pub struct Config {
     pub maximum_packet_size: usize,
     /// The bytes that one peer's packets may hold here before no more are taken. The default is 32 MiB.
     pub maximum_waiting_data: usize,
+    /// When a silent peer is dropped, and when a call without an answer is given up.
+    pub timeouts: Timeouts,
 }
 
 impl Default for Config {
@@ -38,6 +40,7 @@ impl Default for Config {
             peers_per_address: settings.peers_per_address,
             maximum_packet_size: settings.maximum_packet_size,
             maximum_waiting_data: settings.maximum_waiting_data,
+            timeouts: Timeouts::default(),
         }
     }
 }

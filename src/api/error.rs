@@ -23,7 +23,7 @@ pub enum Error {
     WrongFamily(SocketAddr),
     /// The transport is broken, or the system's random source is.
     Io(io::Error),
-    /// `ENET_SIMULATE` holds something that was not understood.
+    /// `ENET_SIMULATE` or `ENET_MTU` holds something that was not understood.
     Environment(String),
     /// A number is outside its range.
     OutOfRange {
@@ -38,6 +38,8 @@ pub enum Error {
     NoFreeSlot,
     /// The handle's connection has ended, or belongs to another host.
     StalePeer,
+    /// The host of this [`Sender`](super::Sender) is gone.
+    HostDropped,
     /// The peer is in this state, in which it cannot send.
     NotConnected(PeerState),
     /// The connection does not have that channel.
@@ -81,6 +83,7 @@ impl fmt::Display for Error {
             Self::StalePeer => {
                 formatter.write_str("the peer's connection has ended, or belongs to another host")
             }
+            Self::HostDropped => formatter.write_str("the host has been dropped"),
             Self::NotConnected(state) => {
                 write!(formatter, "the peer is not connected: its state is {state:?}")
             }
@@ -97,7 +100,14 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Bind { source, .. } | Self::Lookup(source) | Self::Io(source) => Some(source),
+            _ => None,
+        }
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(source: io::Error) -> Self {

@@ -26,9 +26,9 @@ pub enum Event {
     },
     /// A connection has ended, or a call has failed.
     Disconnect {
-        /// The peer, whose handle is now stale.
+        /// The peer, whose handle is now stale. [`Host::address_of`](super::Host::address_of) still knows it.
         peer: PeerId,
-        /// The number that the remote gave; otherwise 0.
+        /// The number that the remote gave as it left or refused the call; otherwise 0.
         data: u32,
         /// Why it ended.
         reason: DisconnectReason,

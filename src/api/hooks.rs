@@ -1,8 +1,10 @@
 //! The program's own code on a datagram's way.
 
 use std::net::SocketAddr;
+use std::sync::{Mutex, PoisonError};
 
 use crate::codec::{RangeCoder, crc32};
+use crate::{Admission, Call};
 
 /// A checksum over each datagram. Both ends must use the same one.
 #[derive(Clone, Copy, Debug)]
@@ -61,4 +63,18 @@ pub enum Verdict {
     Reply,
 }
 
-pub(super) type Intercept = Box<dyn FnMut(Intercepted<'_>) -> Verdict + Send>;
+pub(super) type Intercept = dyn FnMut(Intercepted<'_>) -> Verdict + Send;
+pub(super) type Admit = dyn FnMut(Call) -> Admission + Send;
+
+/// Lets a host be `Sync` with hooks that are only `Send`. They run under `&mut`, so the lock is never taken.
+pub(super) struct Hook<F: ?Sized>(Mutex<Box<F>>);
+
+impl<F: ?Sized> Hook<F> {
+    pub fn new(hook: Box<F>) -> Self {
+        Self(Mutex::new(hook))
+    }
+
+    pub fn get(&mut self) -> &mut F {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+}

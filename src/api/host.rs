@@ -1,6 +1,7 @@
 //! A socket with its peers.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use std::{fmt, io};
@@ -8,12 +9,15 @@ use std::{fmt, io};
 use bytes::Bytes;
 
 use super::config::{channel_count, within};
-use super::interface::{Program, Received};
-use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Packet, Peer, PeerId, Verdict};
+use super::hooks::Hook;
+use super::interface::{Program, Received, release};
+use super::peer::channel_statistics;
+use super::sender::{Mailbox, Order};
+use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Packet, Peer, PeerId, Sender, Verdict};
 use crate::driver::{Driver, ServiceCall, Step, SystemTransport, Waker, log};
 use crate::net::{self, MAX_DATAGRAM, Route, Transport, UdpTransport};
-use crate::protocol::{self, Slot};
-use crate::{Bandwidth, Delivery, PeerState, Time};
+use crate::protocol::{self, Connection, Slot};
+use crate::{Admission, Bandwidth, Call, ChannelStatistics, Delivery, PeerState, Statistics, Time};
 
 /// An end of any number of connections, whether it calls or is called.
 ///
@@ -23,6 +27,7 @@ pub struct Host<T: Transport = SystemTransport> {
     /// Tells this host's handles from those of others.
     id: u32,
     intercepted: Vec<u8>,
+    pub(super) mailbox: Arc<Mailbox>,
 }
 
 impl Host {
@@ -31,10 +36,8 @@ impl Host {
     /// # Errors
     /// [`Error::Bind`] if the port is taken; [`Error::OutOfRange`]; [`Error::Environment`].
     pub fn server(address: SocketAddr, config: Config) -> Result<Self, Error> {
-        Self::on_socket(
-            UdpTransport::bind(address).map_err(|source| Error::Bind { address, source })?,
-            config,
-        )
+        let socket = UdpTransport::bind(address).inspect_err(|error| log::bind_failed(address, error));
+        Self::on_socket(socket.map_err(|source| Error::Bind { address, source })?, config)
     }
 
     /// Opens a port of the system's choice, for calling IPv4 and, where the system has it, IPv6.
@@ -46,6 +49,14 @@ impl Host {
             Ok(socket) => Self::on_socket(socket, config),
             Err(_) => Self::server((Ipv4Addr::UNSPECIFIED, 0).into(), config),
         }
+    }
+
+    /// A host on a socket that the program has bound and set up, for example to punch through a NAT first.
+    ///
+    /// # Errors
+    /// [`Error::Io`]; [`Error::OutOfRange`]; [`Error::Environment`].
+    pub fn with_socket(socket: UdpSocket, config: Config) -> Result<Self, Error> {
+        Self::on_socket(socket.try_into()?, config)
     }
 
     fn on_socket(socket: UdpTransport, config: Config) -> Result<Self, Error> {
@@ -65,9 +76,11 @@ impl<T: Transport> Host<T> {
 
     fn build(transport: T, config: Config, describe: fn(&T) -> &'static str) -> Result<Self, Error> {
         static HOSTS: AtomicU32 = AtomicU32::new(0);
-        let driver = Box::new(Driver::new(Program::new(config.settings()?), config.peers, transport));
-        log::start(&driver, describe);
-        Ok(Self { driver, id: HOSTS.fetch_add(1, Ordering::Relaxed), intercepted: Vec::new() })
+        let program = Program::new(config.settings()?, config.timeouts.settings());
+        let mut driver = Box::new(Driver::new(program, config.peers, transport));
+        let mailbox = Mailbox::new(driver.waker.clone(), config.maximum_packet_size);
+        driver.log_start(describe);
+        Ok(Self { driver, id: HOSTS.fetch_add(1, Ordering::Relaxed), intercepted: Vec::new(), mailbox })
     }
 
     /// Calls `address`, asking for `channels` channels. The remote's connect event gets `data`; ours, or a
@@ -116,16 +129,47 @@ impl<T: Transport> Host<T> {
 
     #[inline(never)]
     fn run(&mut self, timeout: Duration) -> Result<Option<Event>, Error> {
+        self.take_orders()?;
         let mut call = ServiceCall::new(timeout, true);
         loop {
             match self.driver.step(&mut call)? {
-                Step::Release => self.driver.endpoint.context.released.clear(),
+                Step::Release => release(&mut self.driver.endpoint),
                 Step::Intercept => self.intercept()?,
-                Step::Wait(deadline) => self.wait(deadline)?,
+                Step::Wait(deadline) => {
+                    self.wait(deadline)?;
+                    self.take_orders()?;
+                }
                 Step::Event(event) => return Ok(Some(self.convert(event))),
                 Step::Done => return Ok(None),
             }
         }
+    }
+
+    /// Does what [`Sender`]s have asked for.
+    #[inline]
+    fn take_orders(&mut self) -> Result<(), Error> {
+        if self.mailbox.has_orders() { self.carry_out_orders() } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn carry_out_orders(&mut self) -> Result<(), Error> {
+        let mut result = Ok(());
+        for order in self.mailbox.take_orders() {
+            let outcome = match order {
+                Order::Send { peer, channel, delivery, data } => self.send(peer, channel, delivery, data),
+                Order::Broadcast { except, channel, delivery, data } => {
+                    self.send_to_all(except, channel, delivery, data).map(drop)
+                }
+                Order::DisconnectLater { peer, data } => {
+                    self.peer(peer).and_then(|peer| peer.disconnect_later(data))
+                }
+            };
+            // The other errors are about one peer, which a sender cannot know to be still there.
+            if matches!(outcome, Err(Error::Io(_))) {
+                result = outcome;
+            }
+        }
+        result
     }
 
     fn wait(&mut self, latest: Time) -> io::Result<()> {
@@ -149,8 +193,9 @@ impl<T: Transport> Host<T> {
     /// # Errors
     /// [`Error::Io`].
     pub fn flush(&mut self) -> Result<(), Error> {
+        self.take_orders()?;
         let outcome = self.driver.flush();
-        self.driver.endpoint.context.released.clear();
+        release(&mut self.driver.endpoint);
         Ok(outcome?)
     }
 
@@ -159,12 +204,17 @@ impl<T: Transport> Host<T> {
     ///
     /// It is zero while datagrams may be left unread, so an edge-triggered loop works too.
     pub fn next_timeout(&mut self) -> Option<Duration> {
-        self.driver.time_until_service()
+        if self.mailbox.has_orders() { Some(Duration::ZERO) } else { self.driver.time_until_service() }
     }
 
     /// A way for other threads to end a service call that is waiting.
     pub fn waker(&self) -> Waker {
         self.driver.waker.clone()
+    }
+
+    /// A way for other threads and tasks to send through this host.
+    pub fn sender(&self) -> Sender {
+        Sender(Arc::clone(&self.mailbox))
     }
 
     /// The connection that `id` names.
@@ -173,14 +223,45 @@ impl<T: Transport> Host<T> {
     /// [`Error::StalePeer`].
     #[inline]
     pub fn peer(&mut self, id: PeerId) -> Result<Peer<'_, T>, Error> {
-        let (endpoint, slot) = (&self.driver.endpoint, id.index());
-        if id.host != self.id
-            || id.generation != endpoint.slots.generation(slot)
-            || endpoint.state(slot) == PeerState::Disconnected
-        {
-            return Err(Error::StalePeer);
+        self.connection(id)?;
+        Ok(Peer { driver: &mut self.driver, slot: id.index() })
+    }
+
+    #[inline]
+    fn connection(&self, id: PeerId) -> Result<&Connection<Program>, Error> {
+        match self.driver.endpoint.slots.get(id.index()) {
+            Some(connection) if self.id_of(id.index()) == id => Ok(connection),
+            _ => Err(Error::StalePeer),
         }
-        Ok(Peer { driver: &mut self.driver, slot })
+    }
+
+    /// As [`Peer::statistics`], through a shared reference.
+    ///
+    /// # Errors
+    /// [`Error::StalePeer`].
+    pub fn statistics(&self, peer: PeerId) -> Result<Statistics, Error> {
+        Ok(self.connection(peer)?.statistics())
+    }
+
+    /// As [`Peer::channel_statistics`], through a shared reference.
+    ///
+    /// # Errors
+    /// [`Error::StalePeer`] or [`Error::NoSuchChannel`].
+    pub fn channel_statistics(&self, peer: PeerId, channel: u8) -> Result<ChannelStatistics, Error> {
+        channel_statistics(self.connection(peer)?, channel)
+    }
+
+    /// The peer's address. It is still known at the disconnect event, and until the slot's next connection ends.
+    ///
+    /// # Errors
+    /// [`Error::StalePeer`].
+    pub fn address_of(&self, peer: PeerId) -> Result<SocketAddr, Error> {
+        match self.driver.endpoint.context.interface.departed.get(peer.index()) {
+            Some(&Some((generation, address))) if (generation, self.id) == (peer.generation, peer.host) => {
+                Ok(address)
+            }
+            _ => Ok(self.connection(peer)?.path.route.remote),
+        }
     }
 
     /// The peers that are connected now, by slot. The host is free for other calls while they are visited.
@@ -218,14 +299,41 @@ impl<T: Transport> Host<T> {
         delivery: Delivery,
         data: impl Into<Packet>,
     ) -> Result<usize, Error> {
-        let (data, mut outcome, mut next) = (Bytes::from(data.into()), Ok(0), 0);
+        self.send_to_all(None, channel, delivery, data.into())
+    }
+
+    /// As [`broadcast`](Self::broadcast), to all but one peer, such as the one whose message is passed on.
+    ///
+    /// # Errors
+    /// As for [`broadcast`](Self::broadcast).
+    pub fn broadcast_except(
+        &mut self,
+        except: PeerId,
+        channel: u8,
+        delivery: Delivery,
+        data: impl Into<Packet>,
+    ) -> Result<usize, Error> {
+        self.send_to_all(Some(except), channel, delivery, data.into())
+    }
+
+    fn send_to_all(
+        &mut self,
+        except: Option<PeerId>,
+        channel: u8,
+        delivery: Delivery,
+        data: Packet,
+    ) -> Result<usize, Error> {
+        let (data, mut outcome, mut next) = (Bytes::from(data), Ok(0), 0);
         while let Some(slot) = self.driver.endpoint.slots.first_used_from(next) {
+            next = slot + 1;
+            if except.is_some_and(|except| except == self.id_of(slot)) {
+                continue;
+            }
             match (Peer { driver: &mut self.driver, slot }).send(channel, delivery, data.clone()) {
                 Ok(()) => outcome = outcome.map(|count| count + 1),
                 Err(error @ Error::PacketTooLarge { .. }) => outcome = Err(error),
                 Err(_) => {}
             }
-            next = slot + 1;
         }
         outcome
     }
@@ -261,17 +369,28 @@ impl<T: Transport> Host<T> {
 
     /// Sets or removes the compressor, for all peers: `Some(RangeCoder::new())` is ENet's own.
     pub fn set_compressor(&mut self, compressor: Option<Box<dyn Compressor>>) {
-        self.program().compressor = compressor;
+        self.program().compressor = compressor.map(Hook::new);
     }
 
     /// Shows every datagram to `hook` before the protocol sees it.
     pub fn set_intercept(&mut self, hook: impl FnMut(Intercepted<'_>) -> Verdict + Send + 'static) {
-        self.program().intercept = Some(Box::new(hook));
+        self.program().intercept = Some(Hook::new(Box::new(hook)));
     }
 
     /// Removes the intercept hook.
     pub fn clear_intercept(&mut self) {
         self.program().intercept = None;
+    }
+
+    /// Has `hook` decide on each call before that takes a slot, also while the host is full. A caller repeats its
+    /// call until it is answered, so the hook may see one several times.
+    pub fn set_admission(&mut self, hook: impl FnMut(Call) -> Admission + Send + 'static) {
+        self.program().admission = Some(Hook::new(Box::new(hook)));
+    }
+
+    /// Removes the admission hook.
+    pub fn clear_admission(&mut self) {
+        self.program().admission = None;
     }
 
     /// The address that the host listens on.
@@ -321,7 +440,7 @@ impl<T: Transport> Host<T> {
                 Event::Receive { peer: self.id_of(slot), channel, delivery, data }
             }
             protocol::Event::Disconnect { slot, data, reason } => {
-                self.driver.endpoint.context.released.clear();
+                release(&mut self.driver.endpoint);
                 Event::Disconnect { peer: self.id_of(slot), data, reason }
             }
         }
@@ -332,7 +451,7 @@ impl<T: Transport> Host<T> {
         let data = &mut self.intercepted;
         datagram.clone_into(data);
         let hook = self.driver.endpoint.context.interface.intercept.as_mut();
-        match hook.map_or(Verdict::Pass, |hook| hook(Intercepted { from: route.remote, data })) {
+        match hook.map_or(Verdict::Pass, |hook| hook.get()(Intercepted { from: route.remote, data })) {
             Verdict::Pass => self.driver.accept(route, data),
             Verdict::Consume => {}
             Verdict::Reply => self.driver.send_raw(route, data)?,
@@ -349,8 +468,10 @@ fn interleave(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
 
 impl<T: Transport> Drop for Host<T> {
     fn drop(&mut self) {
+        self.mailbox.close();
+        drop(self.mailbox.take_orders());
         while self.driver.shut_down_next_peer(true) {}
-        self.driver.endpoint.context.released.clear();
+        release(&mut self.driver.endpoint);
         super::recycler::clear();
     }
 }

@@ -1,19 +1,46 @@
 //! How the engine sees a Rust program.
 
-use super::hooks::Intercept;
+use std::net::SocketAddr;
+
+use super::hooks::{Admit, Hook, Intercept};
 use super::{Checksum, Compressor, Packet, recycler};
-use crate::protocol::{Delivery, HostSettings, Incoming, Interface, Outgoing};
+use crate::protocol::{
+    Admission, Call, Delivery, Endpoint, HostSettings, Incoming, Interface, Outgoing, Slot, TimeoutSettings,
+};
 
 pub struct Program {
     pub settings: HostSettings,
     pub checksum: Option<Checksum>,
-    pub compressor: Option<Box<dyn Compressor>>,
-    pub intercept: Option<Intercept>,
+    pub(super) compressor: Option<Hook<dyn Compressor>>,
+    pub(super) intercept: Option<Hook<Intercept>>,
+    pub(super) admission: Option<Hook<Admit>>,
+    timeouts: TimeoutSettings,
+    /// For each slot, the generation and address of the last connection that ended.
+    pub departed: Vec<Option<(u32, SocketAddr)>>,
 }
 
 impl Program {
-    pub fn new(settings: HostSettings) -> Self {
-        Self { settings, checksum: None, compressor: None, intercept: None }
+    pub fn new(settings: HostSettings, timeouts: TimeoutSettings) -> Self {
+        Self {
+            settings,
+            checksum: None,
+            compressor: None,
+            intercept: None,
+            admission: None,
+            timeouts,
+            departed: Vec::new(),
+        }
+    }
+}
+
+/// Drops the packets that the engine has finished with.
+#[inline]
+pub fn release(endpoint: &mut Endpoint<Program>) {
+    while let Some(mut released) = endpoint.context.released.take(0) {
+        // Only reliable packets have receipts, and those count as sent once they are acknowledged.
+        if released.sent {
+            released.packet.on_acknowledged();
+        }
     }
 }
 
@@ -69,6 +96,19 @@ impl Interface for Program {
         HostSettings { checksummed: self.checksum.is_some(), ..self.settings }
     }
 
+    fn timeouts(&self) -> TimeoutSettings {
+        self.timeouts
+    }
+
+    fn admit(&mut self, call: Call) -> Admission {
+        self.admission.as_mut().map_or(Admission::Accept, |hook| hook.get()(call))
+    }
+
+    fn close(&mut self, slot: Slot, generation: u32, remote: SocketAddr) {
+        self.departed.resize(self.departed.len().max(slot + 1), None);
+        self.departed[slot] = Some((generation, remote));
+    }
+
     fn checksum(&mut self, parts: &[&[u8]]) -> u32 {
         self.checksum.map_or(0, |checksum| checksum.of(parts).to_be())
     }
@@ -79,11 +119,14 @@ impl Interface for Program {
     }
 
     fn compress(&mut self, input: &[u8], output: &mut [u8]) -> usize {
-        self.compressor.as_mut().and_then(|compressor| compressor.compress(input, output)).unwrap_or(0)
+        self.compressor.as_mut().and_then(|compressor| compressor.get().compress(input, output)).unwrap_or(0)
     }
 
     fn decompress(&mut self, input: &[u8], output: &mut [u8]) -> usize {
-        self.compressor.as_mut().and_then(|compressor| compressor.decompress(input, output)).unwrap_or(0)
+        self.compressor
+            .as_mut()
+            .and_then(|compressor| compressor.get().decompress(input, output))
+            .unwrap_or(0)
     }
 
     fn shrink(&mut self) {

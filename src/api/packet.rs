@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use bytes::{Buf, Bytes, BytesMut};
 
+use super::receipt::{Receipt, Tracked};
 use super::recycler::{self, Content, Storage};
 
 /// The bytes of a packet, sent or received. It reads as a `[u8]` and as a [`Buf`].
@@ -20,12 +21,14 @@ impl Deref for Packet {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        match self.0.as_ref().map(|storage| &storage.content) {
-            Some(Content::Copied(bytes)) => bytes,
-            Some(Content::Owned(bytes)) => bytes,
-            Some(Content::Shared(bytes)) => bytes,
-            None => &[],
-        }
+        let Some(storage) = &self.0 else { return &[] };
+        let whole: &[u8] = match &storage.content {
+            Content::Copied(bytes) => bytes,
+            Content::Owned(bytes) => bytes,
+            Content::Shared(bytes) => bytes,
+            Content::Tracked(tracked) => &tracked.bytes,
+        };
+        &whole[storage.consumed..]
     }
 }
 
@@ -46,18 +49,22 @@ impl Drop for Packet {
 }
 
 impl Buf for Packet {
+    #[inline]
     fn remaining(&self) -> usize {
         self.len()
     }
 
+    #[inline]
     fn chunk(&self) -> &[u8] {
         self
     }
 
+    #[inline]
     fn advance(&mut self, count: usize) {
-        let mut bytes = self.take_bytes();
-        bytes.advance(count);
-        *self = bytes.into();
+        assert!(count <= self.len(), "cannot advance past the end of a packet");
+        if let Some(storage) = &mut self.0 {
+            storage.consumed += count;
+        }
     }
 }
 
@@ -67,12 +74,17 @@ impl Packet {
         self.0.as_mut().map(|storage| &mut storage.content)
     }
 
-    fn take_bytes(&mut self) -> Bytes {
-        match self.content() {
-            Some(Content::Copied(bytes)) => std::mem::take(bytes).into(),
-            Some(Content::Owned(bytes)) => std::mem::take(bytes).into(),
-            Some(Content::Shared(bytes)) => std::mem::take(bytes),
-            None => Bytes::new(),
+    /// The same bytes, with a receipt that follows their fate.
+    pub(super) fn tracked(self) -> (Self, Receipt) {
+        let (tracked, receipt) = Tracked::new(self.into());
+        (Self(Some(recycler::boxed(Content::Tracked(tracked.into())))), receipt)
+    }
+
+    /// Tells the packet's receipt, if it has one, that it has arrived.
+    #[inline]
+    pub(super) fn on_acknowledged(&mut self) {
+        if let Some(Content::Tracked(tracked)) = self.content() {
+            tracked.on_acknowledged();
         }
     }
 
@@ -85,7 +97,15 @@ impl Packet {
 
 impl From<Packet> for Bytes {
     fn from(mut packet: Packet) -> Self {
-        packet.take_bytes()
+        let Some(storage) = &mut packet.0 else { return Self::new() };
+        let mut bytes = match &mut storage.content {
+            Content::Copied(bytes) => std::mem::take(bytes).into(),
+            Content::Owned(bytes) => std::mem::take(bytes).into(),
+            Content::Shared(bytes) => std::mem::take(bytes),
+            Content::Tracked(tracked) => tracked.bytes.clone(),
+        };
+        bytes.advance(storage.consumed);
+        bytes
     }
 }
 

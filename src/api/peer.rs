@@ -4,11 +4,11 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::interface::Program;
-use super::{Error, Packet};
+use super::interface::{Program, release};
+use super::{Error, Packet, Receipt};
 use crate::driver::{Driver, SystemTransport};
 use crate::net::Transport;
-use crate::protocol::{Connection, SendError, Slot, Throttle, TimeoutSettings};
+use crate::protocol::{Connection, Interface, SendError, Slot, Throttle, TimeoutSettings};
 use crate::{ChannelStatistics, Delivery, PeerState, Statistics, ThrottleSettings};
 
 /// Names one connection of one host. Once that has ended, the handle names nothing, ever again.
@@ -49,6 +49,16 @@ impl Default for Timeouts {
     }
 }
 
+impl Timeouts {
+    pub(super) fn settings(self) -> TimeoutSettings {
+        TimeoutSettings {
+            limit: self.limit,
+            minimum: milliseconds(self.minimum),
+            maximum: milliseconds(self.maximum),
+        }
+    }
+}
+
 impl Default for ThrottleSettings {
     /// ENet's: an interval of 5 s, and steps of 2 in both directions.
     fn default() -> Self {
@@ -83,18 +93,22 @@ impl<T: Transport> Peer<'_, T> {
         self.connection().path.mtu
     }
 
+    /// The longest packet that now goes in one datagram. It rises once the path has carried the whole MTU.
+    pub fn maximum_unfragmented_size(&self) -> usize {
+        self.connection().maximum_unfragmented_size(&self.driver.endpoint.context.interface.settings())
+    }
+
     /// The connection's figures.
     pub fn statistics(&self) -> Statistics {
         self.connection().statistics()
     }
 
-    /// What one channel has queued and in flight.
+    /// What one channel has queued and in flight, and how far its large incoming packet has come.
     ///
     /// # Errors
     /// [`Error::NoSuchChannel`].
     pub fn channel_statistics(&self, channel: u8) -> Result<ChannelStatistics, Error> {
-        let channels = self.connection().channels;
-        self.connection().channel_statistics(channel).ok_or(Error::NoSuchChannel { channel, channels })
+        channel_statistics(self.connection(), channel)
     }
 
     /// Queues a packet. It leaves in the next service call or flush.
@@ -105,6 +119,15 @@ impl<T: Transport> Peer<'_, T> {
     #[inline(always)]
     pub fn send(&mut self, channel: u8, delivery: Delivery, data: impl Into<Packet>) -> Result<(), Error> {
         self.queue(channel, delivery, data.into())
+    }
+
+    /// Queues a reliable packet, with a receipt that tells when it is acknowledged or given up.
+    ///
+    /// # Errors
+    /// As for [`send`](Self::send).
+    pub fn send_with_receipt(&mut self, channel: u8, data: impl Into<Packet>) -> Result<Receipt, Error> {
+        let (data, receipt) = data.into().tracked();
+        self.queue(channel, Delivery::Reliable, data).map(|()| receipt)
     }
 
     #[inline(never)]
@@ -132,10 +155,7 @@ impl<T: Transport> Peer<'_, T> {
 
     /// Sets when the peer is dropped for silence.
     pub fn set_timeouts(&mut self, timeouts: Timeouts) {
-        let (minimum, maximum) = (milliseconds(timeouts.minimum), milliseconds(timeouts.maximum));
-        self.update(|connection| {
-            connection.timeouts = TimeoutSettings { limit: timeouts.limit, minimum, maximum }
-        });
+        self.update(|connection| connection.timeouts = timeouts.settings());
     }
 
     /// Sets, at both ends, how unreliable packets are dropped under congestion.
@@ -143,8 +163,8 @@ impl<T: Transport> Peer<'_, T> {
         self.update(|connection| connection.configure_throttle(settings));
     }
 
-    /// Discards what is queued in both directions and asks the remote to disconnect. An event follows, unless
-    /// the peer has had no connect event.
+    /// Discards what is queued in both directions and asks the remote to disconnect. An event follows if the
+    /// peer has had its connect event. Otherwise this is [`disconnect_now`](Self::disconnect_now).
     ///
     /// # Errors
     /// [`Error::Io`].
@@ -185,7 +205,7 @@ impl<T: Transport> Peer<'_, T> {
 impl<T: Transport> Drop for Peer<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        self.driver.endpoint.context.released.clear();
+        release(&mut self.driver.endpoint);
     }
 }
 
@@ -197,6 +217,15 @@ impl<T: Transport> fmt::Debug for Peer<'_, T> {
             .field("state", &self.state())
             .finish_non_exhaustive()
     }
+}
+
+pub(super) fn channel_statistics(
+    connection: &Connection<Program>,
+    channel: u8,
+) -> Result<ChannelStatistics, Error> {
+    connection
+        .channel_statistics(channel)
+        .ok_or(Error::NoSuchChannel { channel, channels: connection.channels })
 }
 
 /// At least one, so that a timer never expires at once.

@@ -1,7 +1,10 @@
 //! The storage of Rust packets, and this thread's [`Pool`] of it.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
+use super::receipt::Tracked;
 use crate::pool::{LONGEST, Pool, Spare};
 
 #[derive(Clone)]
@@ -10,12 +13,15 @@ pub enum Content {
     Copied(Box<[u8]>),
     Owned(Vec<u8>),
     Shared(Bytes),
+    Tracked(Arc<Tracked>),
 }
 
 /// Boxed wherever it goes: a packet is moved a dozen times, and one word moves for nothing.
 #[derive(Clone)]
 pub struct Storage {
     pub content: Content,
+    /// The bytes at the front that have been read through [`Buf`](bytes::Buf).
+    pub consumed: usize,
     below: Option<Box<Self>>,
 }
 
@@ -61,12 +67,13 @@ fn allocate(content: Content) -> Box<Storage> {
     if !POOL.with(Pool::is_open) {
         POOL.with(|pool| pool.open(clear));
     }
-    Box::new(Storage { content, below: None })
+    Box::new(Storage { content, consumed: 0, below: None })
 }
 
 /// Keeps what is worth keeping of `storage`: the box, and a buffer that we made.
 #[inline]
 pub fn keep(mut storage: Box<Storage>) {
+    storage.consumed = 0;
     let length = match &mut storage.content {
         Content::Copied(buffer) => buffer.len(),
         other => {

@@ -1,11 +1,11 @@
 //! What libenet does not have: the contents of `enet/ext.h`.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::time::Duration;
 
-use super::abi::{ENetHost, ENetPeer};
+use super::abi::{ENetAddress, ENetHost, ENetPeer};
 use super::handle::{Handle, call_on_peer, read_peer};
-use crate::protocol::{Connection, DisconnectReason};
+use crate::protocol::{DisconnectReason, Interface};
 
 /// Why a connection ended.
 #[repr(C)]
@@ -19,7 +19,7 @@ pub enum ENetDisconnectReason {
     ENET_DISCONNECT_REASON_REMOTE = 2,
     /// The remote stopped answering.
     ENET_DISCONNECT_REASON_TIMED_OUT = 3,
-    /// The handshake got no usable answer.
+    /// The handshake got no usable answer, or was refused.
     ENET_DISCONNECT_REASON_NEVER_CONNECTED = 4,
 }
 
@@ -52,15 +52,71 @@ pub struct ENetPeerStatistics {
     pub bytes_in_flight: u64,
     /// The bytes that congestion control allows in flight.
     pub congestion_window: u64,
+    /// How far a round trip strays from the smoothed one, on average.
+    pub jitter_micros: u64,
+    /// The longest packet that now goes in one datagram. It rises once the path has carried the whole MTU.
+    pub maximum_unfragmented_size: u64,
+    /// The share of commands that were lost over about the last eight seconds, from 0 to 1.
+    pub recent_loss: f64,
 }
 
-/// A snapshot of what one channel has to send. Later releases may add members at the end.
+/// A snapshot of what one channel has to send, and of the large packet that it is receiving. Later releases may
+/// add members at the end.
 #[repr(C)]
 pub struct ENetChannelStatistics {
     /// Payload that has not been sent yet.
     pub bytes_queued: u64,
     /// Reliable payload that was sent and is not yet acknowledged.
     pub bytes_in_flight: u64,
+    /// The length of the reliable packet that is arriving in fragments and is next in order; 0 if none is.
+    pub incoming_length: u64,
+    /// The bytes of that packet that have arrived.
+    pub incoming_received: u64,
+}
+
+/// What becomes of a call.
+#[repr(C)]
+#[allow(non_camel_case_types, dead_code, reason = "these are the names in the header")]
+pub enum ENetAdmission {
+    /// It is answered if there is room, and otherwise ignored.
+    ENET_ADMISSION_ACCEPT = 0,
+    /// It gets no answer, so the caller tries again until it times out.
+    ENET_ADMISSION_IGNORE = 1,
+    /// The caller gets a disconnect event at once, with `*refusal` as its data.
+    ENET_ADMISSION_REFUSE = 2,
+}
+
+/// A request to connect. Nothing has proved the address yet: anyone can forge it. Later releases may add members
+/// at the end.
+#[repr(C)]
+pub struct ENetCall {
+    pub address: ENetAddress,
+    /// The number that the caller gave, for the connect event.
+    pub data: u32,
+    /// 0 if the host is full, or the address has all the connections that it may have.
+    pub has_room: c_int,
+}
+
+/// Decides on a call, and returns an `ENetAdmission`. It may read the host's fields, but calls on the host fail.
+pub type ENetAdmissionCallback =
+    Option<unsafe extern "C" fn(context: *mut c_void, call: *const ENetCall, refusal: *mut u32) -> c_int>;
+
+/// Has `callback` decide on each call before that takes a slot, also while the host is full; NULL removes it. A
+/// caller repeats its call until it is answered, so the callback may see one several times. Returns 0, or -1 from
+/// a callback that must not call the host.
+///
+/// # Safety
+/// `host` is valid, and so is `context` for as long as the callback needs it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_set_admission(
+    host: *mut ENetHost,
+    callback: ENetAdmissionCallback,
+    context: *mut c_void,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let host = unsafe { Handle::of(host) };
+    host.call(|state| state.driver.endpoint.context.interface.admission = (callback, context))
+        .map_or(-1, |()| 0)
 }
 
 /// Returns how many milliseconds an outside event loop may wait for `host->socket` to become readable before it
@@ -106,8 +162,14 @@ pub unsafe extern "C" fn enet_peer_get_statistics(
     size: usize,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    let figures = unsafe { read_peer(peer, Connection::statistics) };
-    let figures = figures.map(|figures| ENetPeerStatistics {
+    let figures = unsafe {
+        call_on_peer(peer, |driver, slot| {
+            let (connection, settings) =
+                (driver.endpoint.slots.get(slot)?, driver.endpoint.context.interface.settings());
+            Some((connection.statistics(), connection.maximum_unfragmented_size(&settings)))
+        })
+    };
+    let figures = figures.flatten().map(|(figures, unfragmented)| ENetPeerStatistics {
         round_trip_micros: figures.round_trip.as_micros() as u64,
         minimum_round_trip_micros: figures.minimum_round_trip.as_micros() as u64,
         datagrams_sent: figures.datagrams_sent,
@@ -122,6 +184,9 @@ pub unsafe extern "C" fn enet_peer_get_statistics(
         bytes_queued: figures.bytes_queued,
         bytes_in_flight: figures.bytes_in_flight,
         congestion_window: figures.congestion_window,
+        jitter_micros: figures.jitter.as_micros() as u64,
+        maximum_unfragmented_size: unfragmented as u64,
+        recent_loss: figures.recent_loss(),
     });
     // SAFETY: the caller's promise.
     unsafe { copy_out(figures, statistics, size) }
@@ -144,6 +209,8 @@ pub unsafe extern "C" fn enet_peer_get_channel_statistics(
     let figures = figures.map(|figures| ENetChannelStatistics {
         bytes_queued: figures.bytes_queued,
         bytes_in_flight: figures.bytes_in_flight,
+        incoming_length: figures.incoming_length,
+        incoming_received: figures.incoming_received,
     });
     // SAFETY: the caller's promise.
     unsafe { copy_out(figures, statistics, size) }

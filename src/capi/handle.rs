@@ -1,7 +1,7 @@
 //! From a program's pointers to the state behind them, and the lock that guards it.
 //!
 //! The lock is free while a call waits, and while `intercept`, `freeCallback` and `no_memory` run, so those may
-//! call the library. The checksum, compressor, `malloc` and `free` callbacks run with it held. A call from one
+//! call the library. All other callbacks, such as the checksum and `malloc`, run with it held. A call from one
 //! of them to the same host fails.
 
 use std::ops::{Deref, DerefMut};

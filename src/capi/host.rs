@@ -79,14 +79,18 @@ fn start(state: &mut State, address: Option<ENetAddress>) {
         && matches!(Setting::of("ENET_IPV6"), Setting::Other(_))
         && let Err(error) = state.listen_on_ipv6()
     {
-        log::line(format_args!("ENET_IPV6: this host serves only IPv4: {error}"));
+        log::complain(format_args!("ENET_IPV6: this host serves only IPv4: {error}"));
     }
-    log::start(&state.driver, SystemTransport::description);
+    state.driver.log_start(SystemTransport::description);
 }
 
 fn open(address: Option<ENetAddress>) -> Option<SystemTransport> {
-    let socket = UdpTransport::inheritable(address.map(alias::from_enet)).ok()?;
-    SystemTransport::from_environment(socket).inspect_err(|message| log::line(format_args!("{message}"))).ok()
+    let socket = UdpTransport::inheritable(address.map(alias::from_enet))
+        .inspect_err(|error| log::bind_failed(alias::from_enet(address.unwrap_or_default()), error))
+        .ok()?;
+    SystemTransport::from_environment(socket)
+        .inspect_err(|message| log::complain(format_args!("{message}")))
+        .ok()
 }
 
 #[cfg(unix)]

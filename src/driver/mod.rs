@@ -15,6 +15,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use self::log::Log;
 use merging::Merging;
 use sending::Outgoing;
 pub use service::{ServiceCall, Step};
@@ -22,7 +23,7 @@ pub use system::SystemTransport;
 pub use waker::Waker;
 
 use crate::Time;
-use crate::net::{self, Inbox, Route, Transport};
+use crate::net::{Inbox, Route, Transport};
 use crate::protocol::{
     ConnectError, DisconnectReason, Endpoint, Event, Interface, PeerState, Slot, TransportTraits,
 };
@@ -37,7 +38,7 @@ pub struct Driver<I: Interface, T> {
     merging: Merging,
     /// Whether the present second has needed more than the smallest inbox.
     was_busy: bool,
-    logs: bool,
+    log: Log,
     /// When the transport was last known to be watched for datagrams.
     watched_at: Time,
     /// Passes in a row that left datagrams unread, counted anew whenever timeouts have been handled.
@@ -45,19 +46,19 @@ pub struct Driver<I: Interface, T> {
 }
 
 impl<I: Interface, T: Transport> Driver<I, T> {
-    pub fn new(interface: I, slots: usize, transport: T) -> Self {
+    pub fn new(interface: I, slots: usize, mut transport: T) -> Self {
         let now = transport.now();
         let longest_datagram = transport.longest_datagram().try_into().unwrap_or(u32::MAX);
         let traits = TransportTraits { segments: transport.segments(), longest_datagram };
         Self {
-            endpoint: Endpoint::new(interface, slots, traits, net::random_u32(), now),
+            endpoint: Endpoint::new(interface, slots, traits, transport.random(), now),
             waker: Waker::new(transport.nudge()),
             transport,
             inbox: Inbox::default(),
             outgoing: Outgoing::default(),
             merging: Merging::new(),
             was_busy: false,
-            logs: log::is_wanted(),
+            log: Log::new(slots, now),
             watched_at: now,
             unfinished_passes: 0,
         }
@@ -75,7 +76,9 @@ impl<I: Interface, T: Transport> Driver<I, T> {
             return now;
         }
         let own = self.outgoing.retry_time(now).unwrap_or_else(|| self.endpoint.deadline());
-        own.min(self.merging.deadline()).min(self.transport.next_deadline().unwrap_or(Time::NEVER))
+        own.min(self.merging.deadline())
+            .min(self.log_deadline())
+            .min(self.transport.next_deadline().unwrap_or(Time::NEVER))
     }
 
     /// As [`deadline`](Self::deadline), from now and counting events to collect. `None` if there is no need.
@@ -89,7 +92,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
 
     pub fn connect(&mut self, remote: SocketAddr, channels: usize, data: u32) -> Result<Slot, ConnectError> {
         self.read_clock();
-        self.endpoint.connect(remote, channels, data, net::random_u32())
+        self.endpoint.connect(remote, channels, data, self.transport.random())
     }
 
     /// The next event. The slot of a disconnect is free when this returns.
@@ -97,7 +100,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     pub fn next_event(&mut self) -> Option<Event<I::Incoming>> {
         let event = self.endpoint.next_event()?;
         match event {
-            Event::Connect { slot, .. } if self.logs => log::peer(self, slot, None),
+            Event::Connect { slot, .. } => self.log_peer(slot, None),
             Event::Disconnect { slot, .. } => self.reset(slot),
             _ => {}
         }
@@ -142,10 +145,8 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     #[inline(never)]
     pub fn reset(&mut self, slot: Slot) {
         self.say_goodbye(slot);
-        if self.logs {
-            let reason = self.endpoint.slots.disconnect_reason(slot);
-            log::peer(self, slot, Some(reason.unwrap_or(DisconnectReason::Local)));
-        }
+        let reason = self.endpoint.slots.disconnect_reason(slot);
+        self.log_peer(slot, Some(reason.unwrap_or(DisconnectReason::Local)));
         self.endpoint.reset(slot);
         self.endpoint.context.interface.shrink();
         self.stop_merging_if_alone();

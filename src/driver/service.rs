@@ -165,6 +165,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
                 }
                 Stage::Answer => {
                     self.send(call.wants_event)?;
+                    self.watch_if_due();
                     Stage::Report
                 }
                 Stage::Start | Stage::Report => return Ok(None),

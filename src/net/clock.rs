@@ -1,6 +1,5 @@
 //! The system's monotonic clock.
 
-#[cfg(any(unix, feature = "capi"))]
 use std::time::Duration;
 
 use crate::Time;
@@ -40,7 +39,7 @@ pub(crate) fn since_epoch() -> Duration {
 }
 
 /// The calendar time.
-#[cfg(all(not(unix), feature = "capi"))]
+#[cfg(not(unix))]
 pub(crate) fn since_epoch() -> Duration {
     std::time::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

@@ -3,6 +3,7 @@
 pub mod clock;
 mod environment;
 mod inbox;
+mod log_file;
 mod lookup;
 mod random;
 pub mod sim;
@@ -11,6 +12,7 @@ mod udp;
 
 pub(crate) use environment::Setting;
 pub use inbox::Inbox;
+pub(crate) use log_file::LogFile;
 pub use lookup::lookup;
 pub(crate) use random::random_u32;
 pub use transport::{Backlog, Nudge, Transport};

@@ -4,7 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use super::{Inbox, Outbox, clock};
+use super::{Inbox, Outbox, clock, random_u32};
 use crate::Time;
 
 /// Whether [`Transport::receive`] took everything that had arrived.
@@ -46,6 +46,11 @@ pub trait Transport {
         clock::now()
     }
 
+    /// A random number, for connect IDs and the like, but never for a key. A simulation takes it from its seed.
+    fn random(&mut self) -> u32 {
+        random_u32()
+    }
+
     /// When the transport next has work of its own, such as a delayed datagram to release.
     fn next_deadline(&self) -> Option<Time> {
         None
@@ -66,4 +71,51 @@ pub trait Transport {
     /// Says whether bursts are expected, which the system may then hand over merged. The host empties the
     /// transport before it turns this off.
     fn expect_bursts(&mut self, _expected: bool) {}
+}
+
+/// Lets a program choose its transport at run time, as `Host<Box<dyn Transport>>`.
+impl<T: Transport + ?Sized> Transport for Box<T> {
+    fn local_address(&self) -> io::Result<SocketAddr> {
+        (**self).local_address()
+    }
+
+    fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
+        (**self).send(outbox)
+    }
+
+    fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
+        (**self).receive(inbox)
+    }
+
+    fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
+        (**self).wait(now, deadline)
+    }
+
+    fn nudge(&self) -> Nudge {
+        (**self).nudge()
+    }
+
+    fn now(&self) -> Time {
+        (**self).now()
+    }
+
+    fn random(&mut self) -> u32 {
+        (**self).random()
+    }
+
+    fn next_deadline(&self) -> Option<Time> {
+        (**self).next_deadline()
+    }
+
+    fn longest_datagram(&self) -> usize {
+        (**self).longest_datagram()
+    }
+
+    fn segments(&self) -> bool {
+        (**self).segments()
+    }
+
+    fn expect_bursts(&mut self, expected: bool) {
+        (**self).expect_bursts(expected)
+    }
 }

@@ -1,6 +1,8 @@
 //! What the engine needs from the C or the Rust interface.
 
-use super::{MAXIMUM_CHANNELS, MAXIMUM_PEERS, PeerSettings, Slot};
+use std::net::SocketAddr;
+
+use super::{MAXIMUM_CHANNELS, MAXIMUM_PEERS, PeerSettings, Slot, TimeoutSettings};
 use crate::datagram::Route;
 use crate::wire::{Bandwidth, CHECKSUM_SIZE, Header};
 
@@ -21,10 +23,23 @@ pub trait Interface {
         None
     }
 
+    /// What a new connection starts with, unless [`peer_settings`](Self::peer_settings) says otherwise.
+    fn timeouts(&self) -> TimeoutSettings {
+        TimeoutSettings::DEFAULT
+    }
+
+    /// Decides on a call that has no slot yet.
+    fn admit(&mut self, _call: Call) -> Admission {
+        Admission::Accept
+    }
+
     /// Prepares to show a new connection. False if there is no memory, which refuses the connection.
     fn open(&mut self, _slot: Slot, _channels: u8) -> bool {
         true
     }
+
+    /// Notes that the slot's connection of this generation is gone.
+    fn close(&mut self, _slot: Slot, _generation: u32, _remote: SocketAddr) {}
 
     /// The checksum of `parts`, in the byte order in which it is stored. Called only if the settings say so.
     fn checksum(&mut self, parts: &[&[u8]]) -> u32;
@@ -51,6 +66,29 @@ pub trait Interface {
     fn count_sent(&mut self, _length: usize) {}
 
     fn count_received(&mut self, _route: Route, _length: usize) {}
+}
+
+/// A request to connect, as an admission hook sees it. Nothing has proved the address yet: anyone can forge it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    /// The caller.
+    pub address: SocketAddr,
+    /// The number that the caller gave, for the connect event.
+    pub data: u32,
+    /// False if the host is full, or the address has all the connections that it may have.
+    pub has_room: bool,
+}
+
+/// What becomes of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// It is answered if there is room, and otherwise ignored.
+    Accept,
+    /// It gets no answer, so the caller tries again until it times out.
+    Ignore,
+    /// The caller gets a disconnect event with this number at once.
+    Refuse(u32),
 }
 
 /// How a packet travels.

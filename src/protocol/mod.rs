@@ -16,15 +16,17 @@ pub mod testing;
 mod tests;
 
 pub use connection::{
-    ChannelStatistics, Connection, DisconnectReason, MAXIMUM_CHANNELS, PeerSettings, PeerState, SendError,
-    Statistics, TimeoutSettings, TransportTraits,
+    ChannelStatistics, Connection, DisconnectReason, Limit, MAXIMUM_CHANNELS, PeerSettings, PeerState,
+    SendError, Statistics, TimeoutSettings, TransportTraits,
 };
 #[cfg(feature = "capi")]
 pub use connection::{Context, Queue, Receipt, Released, Sessions};
 #[cfg(feature = "capi")]
 pub use endpoint::PeerCounts;
-pub use endpoint::{ConnectError, Endpoint, Event, MAXIMUM_PEERS, Slot, TransmitOptions};
-pub use interface::{Delivery, HostSettings, Incoming, Interface, Outgoing};
+pub use endpoint::{
+    ConnectError, Endpoint, Event, MAXIMUM_PEERS, Slot, Tally, TransmitOptions, UnplacedCalls,
+};
+pub use interface::{Admission, Call, Delivery, HostSettings, Incoming, Interface, Outgoing};
 pub use path::{Proof, Throttle};
 
 /// A length of time in microseconds.

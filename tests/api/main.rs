@@ -1,9 +1,14 @@
 //! The Rust API, as a program sees it.
 
+mod admission;
+#[cfg(feature = "tokio")]
+mod async_host;
 mod connections;
 mod delivery;
 mod errors;
+mod figures;
 mod hooks;
 mod loopback;
 mod pair;
+mod sending;
 mod settings;

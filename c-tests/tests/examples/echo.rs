@@ -4,7 +4,7 @@ use std::path::Path;
 
 use enet_c_tests::paths;
 
-use crate::program::{Running, c_echo, c_network_thread, finish};
+use crate::program::{Running, c_echo, c_network_thread, finish, rust};
 
 /// A server and its port.
 pub fn server(library: &Path) -> (Running, String) {
@@ -29,6 +29,18 @@ fn the_server_with_a_network_thread_echoes_too() {
     let mut client = c_echo(&paths::reference_library(), &["call", "127.0.0.1", &port, "one", &long]);
     assert!(finish(&mut client, 0).0 == format!("one\n{long}\n"));
     assert!(finish(&mut c_network_thread(&["7x"]), 1).1.contains("usage"));
+}
+
+#[test]
+fn the_tokio_echo_talks_to_stock_in_both_roles() {
+    let (stock, long) = (paths::reference_library(), "long".repeat(25_000));
+    let (_ours, port) = Running::serve(&mut rust("echo", &["serve", "127.0.0.1", "0"]));
+    let (_stocks, stock_port) = server(&stock);
+    for mut client in
+        [c_echo(&stock, &["call", "127.0.0.1", &port]), rust("echo", &["call", "127.0.0.1", &stock_port])]
+    {
+        assert!(finish(client.args(["one", &long]), 0).0 == format!("one\n{long}\n"));
+    }
 }
 
 #[test]

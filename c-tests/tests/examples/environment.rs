@@ -22,7 +22,7 @@ fn figure(line: &str, label: &str) -> f64 {
 fn the_log_names_the_library_each_host_and_each_connect_and_disconnect() {
     for mut hello in hello::both("0") {
         let log = finish(hello.env("ENET_LOG", "1"), 0).1;
-        let lines: Vec<_> = log.lines().map(|line| line.strip_prefix("libenet-rs: ").unwrap()).collect();
+        let lines: Vec<_> = log.lines().map(|line| line.split_once("Z libenet-rs: ").unwrap().1).collect();
         let [banner, server, client, peers @ ..] = &lines[..] else { panic!("{log}") };
         assert!(banner.starts_with("version ") && banner.ends_with(", in place of ENet 1.3.18"), "{log}");
         let address = server.strip_prefix("host ").unwrap().strip_suffix(": 32 slots, offload on").unwrap();
@@ -44,7 +44,7 @@ fn the_log_is_silent_unless_it_is_asked_for() {
         assert_eq!(log_with("ENET_LOG", setting), "");
     }
     for setting in [" 1 ", "on", "Yes", "true"] {
-        assert!(log_with("ENET_LOG", setting).starts_with("libenet-rs: version"));
+        assert!(log_with("ENET_LOG", setting).contains("Z libenet-rs: version"));
     }
 }
 

@@ -5,4 +5,5 @@ mod echo;
 mod environment;
 mod game;
 mod hello;
+mod log;
 mod program;

@@ -45,6 +45,7 @@ impl Mirror {
                 aliases,
                 socket,
                 counts: PeerCounts::default(),
+                admission: (None, null_mut()),
             }
         }
     }

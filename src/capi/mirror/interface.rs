@@ -1,11 +1,15 @@
 //! How the engine sees a C program: it reads settings from the structs, and calls the program's callbacks.
 
+use std::ffi::c_int;
+
 use super::{Mirror, PeerStorage, peer};
 use crate::capi::abi::ENetBuffer;
+use crate::capi::alias::{self, Source};
+use crate::capi::ext::{ENetAdmission, ENetCall};
 use crate::capi::packet::{Received, Sent};
 use crate::capi::pool;
 use crate::net::Route;
-use crate::protocol::{HostSettings, Interface, PeerSettings, Slot};
+use crate::protocol::{Admission, Call, HostSettings, Interface, PeerSettings, Slot};
 use crate::wire::Bandwidth;
 
 fn buffer(bytes: &[u8]) -> ENetBuffer {
@@ -49,6 +53,22 @@ impl Interface for Mirror {
     fn peer_mtu(&self, slot: Slot) -> Option<u32> {
         // SAFETY: the peer outlives `self`.
         Some(unsafe { (*self.peer(slot)).mtu })
+    }
+
+    fn admit(&mut self, call: Call) -> Admission {
+        let (Some(callback), context) = self.admission else { return Admission::Accept };
+        let call = ENetCall {
+            address: alias::to_enet(call.address, Source::Network),
+            data: call.data,
+            has_room: call.has_room.into(),
+        };
+        let mut refusal = 0;
+        // SAFETY: the program vouches for its callback.
+        match unsafe { callback(context, &call, &mut refusal) } {
+            verdict if verdict == ENetAdmission::ENET_ADMISSION_ACCEPT as c_int => Admission::Accept,
+            verdict if verdict == ENetAdmission::ENET_ADMISSION_REFUSE as c_int => Admission::Refuse(refusal),
+            _ => Admission::Ignore,
+        }
     }
 
     fn open(&mut self, slot: Slot, channels: u8) -> bool {

@@ -12,6 +12,8 @@ mod placeholder;
 mod socket;
 mod storage;
 
+use std::ffi::c_void;
+
 pub use peer::read_throttle;
 pub use placeholder::ListPlaceholder;
 use socket::SocketState;
@@ -19,6 +21,7 @@ use storage::PeerStorage;
 
 use super::abi::{ENetHost, ENetPeer};
 use super::alias::PeerAliases;
+use super::ext::ENetAdmissionCallback;
 use super::handle::State;
 use super::time;
 use crate::Time;
@@ -35,6 +38,8 @@ pub struct Mirror {
     socket: SocketState,
     /// As they were last shown.
     counts: PeerCounts,
+    /// The program's callback, and its context.
+    pub admission: (ENetAdmissionCallback, *mut c_void),
 }
 
 impl Mirror {

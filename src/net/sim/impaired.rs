@@ -176,6 +176,10 @@ impl<T: Transport> Transport for Impaired<T> {
         self.inner.now()
     }
 
+    fn random(&mut self) -> u32 {
+        self.inner.random()
+    }
+
     fn next_deadline(&self) -> Option<Time> {
         let [outgoing, incoming] = self.links.each_ref().map(Link::next_arrival);
         let outgoing = if self.leaving.is_empty() { outgoing } else { self.last_try + RETRY_INTERVAL };

@@ -129,6 +129,10 @@ impl Transport for Socket {
     fn now(&self) -> Time {
         self.network.now()
     }
+
+    fn random(&mut self) -> u32 {
+        self.network.world().host_random.u32(..)
+    }
 }
 
 impl Drop for Socket {

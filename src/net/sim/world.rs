@@ -101,6 +101,8 @@ pub(super) struct World {
     /// By source and destination port; `None` matches any.
     pub(super) routes: BTreeMap<(Option<u16>, Option<u16>), LinkId>,
     random: Rng,
+    /// Apart from that of the links, so that a further host changes nothing on them.
+    pub(super) host_random: Rng,
     hops: Vec<Hop>,
     /// The sockets on each port. Either one has the unspecified address, or all have different ones.
     ports: BTreeMap<u16, Vec<(IpAddr, ReceiveBuffer)>>,
@@ -113,6 +115,7 @@ impl World {
             now,
             routes: BTreeMap::new(),
             random: Rng::with_seed(seed),
+            host_random: Rng::with_seed(!seed),
             hops: Vec::new(),
             ports: BTreeMap::new(),
             next_ephemeral_port: *EPHEMERAL_PORTS.start(),

@@ -87,16 +87,21 @@ impl UdpTransport {
             let _ = socket.set_only_v6(false);
         }
         // Options go first: the earliest datagram must already carry its local address.
-        let socket = DatagramSocket::new(Arc::new(Descriptor::new(socket)), address);
+        let transport = Self::wrap(socket, address);
         if let Some(address) = address {
-            socket.descriptor.socket().bind(&address.into())?;
+            transport.socket.descriptor.socket().bind(&address.into())?;
         }
+        Ok(transport)
+    }
+
+    /// A transport on a socket that is, or is about to be, bound to `address`.
+    fn wrap(socket: Socket, address: Option<SocketAddr>) -> Self {
         let transport = Self {
-            socket,
+            socket: DatagramSocket::new(Arc::new(Descriptor::new(socket)), address),
             #[cfg(target_os = "linux")]
             batcher: Some(batch::Batcher::default()),
         };
-        Ok(if Setting::of("ENET_OFFLOAD") == Setting::Off { transport.without_offload() } else { transport })
+        if Setting::of("ENET_OFFLOAD") == Setting::Off { transport.without_offload() } else { transport }
     }
 
     /// Makes one system call for each datagram, and on Linux only those that stock ENet makes, as `ENET_OFFLOAD=0`
@@ -156,6 +161,17 @@ impl UdpTransport {
             self.adopt(dual_stack::upgrade(self.socket.descriptor.raw())?);
         }
         Ok(self.socket.descriptor.raw())
+    }
+}
+
+impl TryFrom<std::net::UdpSocket> for UdpTransport {
+    type Error = io::Error;
+
+    /// Takes over a socket that the program has set up. It becomes non-blocking, and keeps its other options.
+    fn try_from(socket: std::net::UdpSocket) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        let address = socket.local_addr()?;
+        Ok(Self::wrap(socket.into(), Some(address)))
     }
 }
 

@@ -36,8 +36,8 @@ pub use settings::PeerSettings;
 pub use state::{DisconnectReason, PeerState, Phase, Successor};
 #[cfg(feature = "capi")]
 pub use statistics::Queue;
-use statistics::Traffic;
-pub use statistics::{ChannelStatistics, Statistics};
+pub use statistics::{ChannelStatistics, Limit, Statistics};
+use statistics::{Faded, Traffic};
 pub use timeout::TimeoutSettings;
 use timeout::{Backoff, StockEstimate};
 
@@ -93,6 +93,7 @@ pub struct Connection<I: Interface> {
 
     pub sent: Traffic,
     pub received: Traffic,
+    faded: Faded,
     /// About how many packets and fragments have passed since the last [`shrink`](Self::shrink).
     activity: usize,
 }
@@ -133,6 +134,7 @@ impl<I: Interface> Connection<I> {
             owes_throttle_settings: false,
             sent: Traffic::default(),
             received: Traffic::default(),
+            faded: Faded::default(),
             activity: 0,
         });
         connection.set_settings(settings);

@@ -3,7 +3,14 @@
 use std::time::Duration;
 
 use super::Connection;
-use crate::protocol::Interface;
+use crate::protocol::{HostSettings, Interface};
+use crate::wire::Kind;
+
+/// The share of the recent past that is forgotten each second. A quiet peer's pings then make some 16 samples.
+const FADING: f64 = 1.0 / 8.0;
+
+/// The unit of a share that is kept as an integer.
+const MILLION: f64 = 1e6;
 
 /// A snapshot of one connection. Totals count from its start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +44,9 @@ pub struct Statistics {
     pub bytes_in_flight: u64,
     /// The bytes that congestion control allows in flight.
     pub congestion_window: u64,
+    /// How far a round trip strays from the smoothed one, on average.
+    pub jitter: Duration,
+    recent_loss_in_a_million: u32,
 }
 
 impl Statistics {
@@ -44,9 +54,14 @@ impl Statistics {
     pub fn loss(&self) -> f64 {
         self.commands_lost as f64 / self.commands_acknowledged.max(1) as f64
     }
+
+    /// As [`loss`](Self::loss), over about the last eight seconds.
+    pub fn recent_loss(&self) -> f64 {
+        f64::from(self.recent_loss_in_a_million) / MILLION
+    }
 }
 
-/// A snapshot of what one channel has to send.
+/// A snapshot of what one channel has to send, and of the large packet that it is receiving.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ChannelStatistics {
@@ -54,6 +69,27 @@ pub struct ChannelStatistics {
     pub bytes_queued: u64,
     /// Reliable payload bytes that were sent and are not yet acknowledged.
     pub bytes_in_flight: u64,
+    /// The length of the reliable packet that is arriving in fragments and is next in order; zero if none is.
+    pub incoming_length: u64,
+    /// The bytes of that packet that have arrived.
+    pub incoming_received: u64,
+}
+
+/// The part of a connection's totals that no longer counts as recent.
+#[derive(Default)]
+pub struct Faded {
+    acknowledged: f64,
+    lost: f64,
+}
+
+/// What keeps a connection from sending more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    /// All that it is given leaves.
+    Program,
+    Path,
+    /// A limit that either end has set.
+    Bandwidth,
 }
 
 /// A count of datagrams in one direction, and of their uncompressed bytes.
@@ -84,7 +120,7 @@ pub enum Queue {
 
 impl<I: Interface> Connection<I> {
     pub fn statistics(&self) -> Statistics {
-        let totals = &self.sender.totals;
+        let (totals, (acknowledged, lost)) = (&self.sender.totals, self.recent_commands());
         let channels = || (0..self.channels).map(|channel| self.sender.channel_statistics(channel));
         Statistics {
             round_trip: Duration::from_micros(self.path.rtt.smoothed()),
@@ -101,11 +137,47 @@ impl<I: Interface> Connection<I> {
             bytes_queued: channels().map(|channel| channel.bytes_queued).sum(),
             bytes_in_flight: channels().map(|channel| channel.bytes_in_flight).sum(),
             congestion_window: self.path.congestion.window() as u64,
+            jitter: Duration::from_micros(self.path.rtt.variation()),
+            recent_loss_in_a_million: (lost / acknowledged.max(1.0) * MILLION) as u32,
+        }
+    }
+
+    pub fn maximum_unfragmented_size(&self, settings: &HostSettings) -> usize {
+        self.path.datagram_size() - settings.overhead() - Kind::Fragment.size()
+    }
+
+    /// Lets a second pass for the recent loss.
+    pub fn fade_loss(&mut self) {
+        let (acknowledged, lost) = self.recent_commands();
+        self.faded.acknowledged += acknowledged * FADING;
+        self.faded.lost += lost * FADING;
+    }
+
+    /// The commands lately acknowledged, and those of them that had been lost.
+    fn recent_commands(&self) -> (f64, f64) {
+        let (totals, faded) = (&self.sender.totals, &self.faded);
+        (totals.commands_acknowledged as f64 - faded.acknowledged, totals.commands_lost as f64 - faded.lost)
+    }
+
+    /// What holds the connection back, if data waits now or if it `has_dropped` packets lately.
+    pub fn limit(&self, settings: &HostSettings, has_dropped: bool) -> Limit {
+        if !self.sender.has_backlog() && !has_dropped {
+            Limit::Program
+        } else if settings.bandwidth.outgoing != 0 || self.remote_bandwidth.incoming != 0 {
+            Limit::Bandwidth
+        } else {
+            Limit::Path
         }
     }
 
     pub fn channel_statistics(&self, channel: u8) -> Option<ChannelStatistics> {
-        (channel < self.channels).then(|| self.sender.channel_statistics(channel))
+        let (incoming_received, incoming_length) = self.receiver.progress(channel).unwrap_or_default();
+        let sending = self.sender.channel_statistics(channel);
+        (channel < self.channels).then_some(ChannelStatistics {
+            incoming_length,
+            incoming_received,
+            ..sending
+        })
     }
 
     #[cfg(feature = "capi")]

@@ -102,7 +102,7 @@ impl<I: Interface> Endpoint<I> {
         }
     }
 
-    /// Passes a call on unless it is malformed, has a slot already, or is from an address with too many.
+    /// Passes a call on unless it is malformed, has a slot already, or is not admitted.
     fn screen(&mut self, route: Route, offer: Handshake, data: u32) -> Option<Caller> {
         let limit = self.context.interface.settings().channel_limit;
         let channels = limit.clamp(1, Terms::channels_of(&offer)?.into()) as u8;
@@ -116,14 +116,8 @@ impl<I: Interface> Endpoint<I> {
         }
         let busy_sessions = self.supersede(route.remote, offer.peer, offer.connect_id, Successor::Calling);
         let has_room = self.slots.first_free().is_some() || self.is_held_by_abandoned_calls();
-        (known.is_none() && has_room && !self.is_crowded(route)).then_some(Caller {
-            route,
-            offer,
-            data,
-            channels,
-            busy_sessions,
-            called_at: self.now(),
-        })
+        let caller = Caller { route, offer, data, channels, busy_sessions, called_at: self.now() };
+        (known.is_none() && self.admit(&caller, !has_room, self.is_crowded(route))).then_some(caller)
     }
 
     /// Answers a caller from a free slot, which is returned, or else from the table of waiting callers.
@@ -137,6 +131,7 @@ impl<I: Interface> Endpoint<I> {
             return None;
         }
         let Some(slot) = self.slots.first_free() else {
+            self.unplaced.flood.count(caller);
             self.callers.insert(self.free_id(remote, hashed)?, *caller);
             return None;
         };
@@ -189,7 +184,8 @@ impl<I: Interface> Endpoint<I> {
             .settings()
             .mtu
             .min(self.context.transport.longest_datagram.max(MINIMUM_MTU));
-        let settings = PeerSettings::new(route.remote, mtu);
+        let timeouts = self.context.interface.timeouts();
+        let settings = PeerSettings { timeouts, ..PeerSettings::new(route.remote, mtu) };
         Terms { route, local_id, channels, connect_id, data, last_sessions: Sessions::NONE, settings }
     }
 

@@ -15,7 +15,7 @@ use crate::wire::{Body, Command, Commands};
 /// How long a remote with the default timeouts may go on repeating its DISCONNECT.
 const REMEMBERED: Micros = 30 * SECOND;
 
-/// Acknowledgements beyond this many in the queue are dropped, as a full socket could let it grow without end.
+/// Answers beyond this many in the queue are dropped, as a full socket could let it grow without end.
 const MOST_QUEUED: usize = 8192;
 
 /// A host remembers one departure for each slot, and a small one this many.
@@ -88,6 +88,11 @@ impl Departures {
         self.queue.push_back((framing, route, command));
     }
 
+    /// Whether an answer that a stranger can ask for may be queued.
+    pub fn has_room(&self) -> bool {
+        self.queue.len() < MOST_QUEUED
+    }
+
     pub fn has_output(&self) -> bool {
         !self.queue.is_empty()
     }
@@ -104,9 +109,7 @@ impl Departures {
     }
 
     fn acknowledge(&mut self, departed: &Departed, disconnect: &Command<'_>, arrival: &Arrival<'_>) {
-        if let Some(stamp) =
-            arrival.header.stamp.filter(|_| disconnect.wants_ack && self.queue.len() < MOST_QUEUED)
-        {
+        if let Some(stamp) = arrival.header.stamp.filter(|_| disconnect.wants_ack && self.has_room()) {
             let ack = Command::acknowledgement(disconnect.channel, disconnect.sequence, stamp);
             self.queue(departed.framing, departed.route, ack);
         }

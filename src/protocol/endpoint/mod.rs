@@ -3,6 +3,7 @@
 //! All work on a connection goes through [`Endpoint::update`], which keeps the host's books in step with it.
 //! Only queueing and collecting a packet have a shorter way, because they happen for every message.
 
+mod admission;
 mod bandwidth;
 mod callers;
 mod calls;
@@ -18,6 +19,7 @@ mod slot_set;
 mod slots;
 mod timers;
 
+pub use admission::{Tally, UnplacedCalls};
 use bandwidth::{BandwidthInterval, Demand};
 use callers::Callers;
 use departures::Departures;
@@ -75,6 +77,7 @@ pub struct Endpoint<I: Interface> {
     schedule: Schedule,
     events: EventQueue,
     callers: Callers,
+    pub unplaced: UnplacedCalls,
     departures: Departures,
     memory: MemoryBudget,
     pub bandwidth: BandwidthInterval,
@@ -93,6 +96,7 @@ impl<I: Interface> Endpoint<I> {
             schedule: Schedule::new(slots),
             events: EventQueue::new(slots),
             callers: Callers::default(),
+            unplaced: UnplacedCalls::default(),
             departures: Departures::new(slots),
             memory: MemoryBudget::new(slots),
             bandwidth: BandwidthInterval::new(now),
@@ -202,6 +206,7 @@ impl<I: Interface> Endpoint<I> {
     pub fn reset(&mut self, slot: Slot) {
         self.schedule.touch(slot);
         let Some(mut connection) = self.slots.vacate(slot) else { return };
+        self.context.interface.close(slot, self.slots.generation(slot), connection.path.route.remote);
         let listing = Listing::of(&connection);
         self.directory.remove(slot, &listing, &connection);
         self.counts.remove(&listing);
@@ -267,6 +272,7 @@ impl<I: Interface> Endpoint<I> {
         while let Some(slot) = self.slots.first_used_from(next) {
             self.update(slot, |connection, _| {
                 shares.apply(connection);
+                connection.fade_loss();
                 connection.shrink();
             });
             next = slot + 1;

@@ -74,6 +74,13 @@ impl<P: Incoming> Receiver<P> {
         }
     }
 
+    /// The bytes that have arrived of the reliable packet that a channel waits for, and its length.
+    pub fn progress(&self, id: u8) -> Option<(u64, u64)> {
+        let channel = self.channels.get(usize::from(id))?;
+        let Held::Unfinished(packet) = channel.reliable.get(&channel.next())? else { return None };
+        Some((packet.received() as u64, packet.total() as u64))
+    }
+
     /// The channels that may have delivered since the last call.
     #[cfg(feature = "capi")]
     pub fn take_changed_channels(&mut self) -> std::ops::Range<usize> {

@@ -124,6 +124,11 @@ impl<P: Incoming> Reassembly<P> {
         self.total as usize
     }
 
+    /// The bytes that have arrived.
+    pub fn received(&self) -> usize {
+        self.received
+    }
+
     /// How many fragments have arrived without a gap.
     pub fn contiguous(&self) -> u32 {
         self.prefix.fragments

@@ -238,6 +238,7 @@ impl<P: Outgoing> Sender<P> {
         let statistics = |channel: &SendChannel<P>| ChannelStatistics {
             bytes_queued: channel.queued,
             bytes_in_flight: channel.stream.in_flight as u64,
+            ..ChannelStatistics::default()
         };
         self.queues.streams.channels.get(usize::from(channel)).map(statistics).unwrap_or_default()
     }

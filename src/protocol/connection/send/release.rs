@@ -9,7 +9,6 @@ use crate::protocol::shrink::Shrink;
 /// The packets that a quiet host keeps room for, so that light traffic never allocates.
 const KEPT: usize = 64;
 
-#[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "the Rust interface only drops it"))]
 pub struct Released<P> {
     pub packet: P,
     /// Whether it went out or was acknowledged, as opposed to being discarded.
@@ -55,21 +54,14 @@ impl<P> ReleaseQueue<P> {
     }
 
     /// Takes the oldest packet after the first `skipped`.
-    #[cfg(any(test, feature = "capi"))]
     #[inline]
     pub fn take(&mut self, skipped: usize) -> Option<Released<P>> {
         if skipped == 0 { self.queue.pop_front() } else { self.take_from_middle(skipped) }
     }
 
-    #[cfg(any(test, feature = "capi"))]
     #[cold]
     fn take_from_middle(&mut self, index: usize) -> Option<Released<P>> {
         self.queue.remove(index)
-    }
-
-    /// Drops all the released packets.
-    pub fn clear(&mut self) {
-        self.queue.clear();
     }
 
     pub fn shrink(&mut self) {

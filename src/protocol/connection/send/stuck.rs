@@ -49,6 +49,11 @@ impl<P: Outgoing> Sender<P> {
         let channels = streams.channels.iter().filter_map(|channel| channel.stream.stuck_since());
         channels.chain(streams.control.stuck_since()).min()
     }
+
+    /// The lowest channel that is stuck.
+    pub fn stuck_channel(&self) -> Option<usize> {
+        self.queues.streams.channels.iter().position(|channel| channel.stream.stuck_since().is_some())
+    }
 }
 
 impl<P: Outgoing> Queues<P> {
