@@ -865,7 +865,7 @@ ENET_API void enet_host_channel_limit(ENetHost *host, size_t channelLimit);
  * Sets the host's limits in bytes a second; 0 means none. Peers hear of them within a second.
  *
  * A limit narrows the window of reliable data and drops unreliable packets. It does not cap the rate of
- * reliable data, and it replaces congestion control.
+ * reliable data, but congestion control cannot widen the window beyond it.
  *
  * The caller must uphold:
  * `host` is valid.

@@ -13,7 +13,7 @@ pub struct Config {
     pub peers: usize,
     /// The most channels that a caller is granted: 1 to 255, the default.
     pub channel_limit: usize,
-    /// Limits that narrow the reliable window and drop unreliable packets. They turn congestion control off,
+    /// Limits that narrow the reliable window and drop unreliable packets. They keep the window at or below ENet's,
     /// so leave them at zero unless a program needs them. As in ENet, the incoming limit is shared only among
     /// peers that have an outgoing limit.
     pub bandwidth: Bandwidth,

@@ -110,6 +110,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     /// Sends all that may leave now, without reading or declaring any loss.
     pub fn flush(&mut self) -> io::Result<()> {
         self.read_clock();
+        self.endpoint.on_flush_call();
         self.endpoint.expire_timers();
         self.send(false)
     }

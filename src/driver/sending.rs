@@ -164,7 +164,8 @@ mod tests {
                 (Pair::connected().client, TestTransport { room: 1000, ..Default::default() });
             queue(&mut host, 0, count, Delivery::Unreliable);
             assert_eq!(Outgoing::default().flush(&mut host, &mut transport, false).unwrap(), was_large);
-            assert_eq!(transport.sent.len(), count);
+            // A burst ends with a ping.
+            assert_eq!(transport.sent.len(), count + usize::from(was_large));
         }
     }
 }

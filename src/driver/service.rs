@@ -84,6 +84,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
                 Stage::Start => {
                     self.read_clock();
                     self.note_call();
+                    self.endpoint.on_service_call(!call.timeout.is_zero());
                     (call.deadline, call.stage) = (self.endpoint.now() + call.timeout, Stage::Send);
                 }
                 Stage::Report if self.endpoint.now() >= call.deadline || self.waker.take() => {

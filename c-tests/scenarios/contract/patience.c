@@ -146,6 +146,10 @@ static void warm_up(void) {
         usleep(1000);
     }
     CHECK(last.marked_sent);
+    /* A hitch makes our library hold the remote's throttle open, which takes one more command. */
+    for (; !enet_list_empty(&subject->peer->sentReliableCommands); service(subject)) {
+        usleep(1000);
+    }
 }
 
 static bool has_asked;

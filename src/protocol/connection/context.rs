@@ -24,6 +24,8 @@ pub struct Context<I: Interface> {
     /// How long the datagrams being read may have waited in the socket for the program's next service call.
     pub service_gap: Micros,
     pub transport: TransportTraits,
+    /// How many connections are [delayed](crate::protocol::path::Congestion::is_delayed).
+    pub delayed_peers: usize,
     pub released: ReleaseQueue<I::Outgoing>,
     /// Allocations that failed, and that the program has not been told of.
     pub failed_allocations: u32,
@@ -41,6 +43,7 @@ impl<I: Interface> Context<I> {
             polled_at: now,
             service_gap: 0,
             transport,
+            delayed_peers: 0,
             released: ReleaseQueue::new(),
             failed_allocations: 0,
             reassembly: ReassemblyBudget::default(),

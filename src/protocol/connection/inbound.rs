@@ -7,6 +7,7 @@ use super::send::AckSummary;
 use super::window::window_for;
 use super::{Arrival, Connection, Context, DisconnectReason, Framing, Phase, Successor};
 use crate::datagram::Route;
+use crate::protocol::path::RemoteThrottle;
 use crate::protocol::{Interface, MILLISECOND, Micros};
 use crate::wire::{Body, CONTROL_CHANNEL, Command, Commands};
 
@@ -141,7 +142,10 @@ impl<I: Interface> Connection<I> {
                 self.window = window_for(our_outgoing_bandwidth, limits.incoming);
             }
             Body::ThrottleConfigure(settings) if self.control_order.admits_throttle(sequence) => {
-                self.path.throttle.settings = settings;
+                if !RemoteThrottle::is_hold(settings) {
+                    self.path.throttle.settings = settings;
+                    self.path.remote_throttle.on_configured();
+                }
             }
             _ => drop(self.control_order.note(sequence)),
         }
@@ -201,10 +205,15 @@ impl<I: Interface> Connection<I> {
     }
 
     /// Draws the conclusions from the acknowledgements in one datagram.
-    pub(super) fn on_acks_processed(&mut self, summary: &AckSummary, context: &Context<I>) {
+    pub(super) fn on_acks_processed(&mut self, summary: &AckSummary, context: &mut Context<I>) {
         // Stock would have resent as often, and would get an acknowledgement for each copy.
         let copies = summary.commands().saturating_mul(self.sender.recovery.timeouts.saturating_add(1));
-        self.sender.on_acks_processed(summary, &mut self.path, context.now, context.service_gap);
+        let neighbors = context.delayed_peers - usize::from(self.path.congestion.is_delayed());
+        self.sender.on_acks_processed(summary, &mut self.path, context.now, context.service_gap, neighbors);
+        context.delayed_peers = neighbors + usize::from(self.path.congestion.is_delayed());
+        if self.phase == Phase::Open {
+            self.tend_remote_throttle(summary.longest_round_trip(), context.now);
+        }
         // A stock caller measures nothing before its connect event. So it waits long for a server that starts to
         // load a level on its own.
         if self.is_announced || !self.is_caller {

@@ -30,7 +30,7 @@ pub use handshake::{MAXIMUM_CHANNELS, Terms};
 use receive::Receiver;
 #[cfg(any(test, feature = "capi"))]
 pub use send::Released;
-pub use send::{Receipt, SendError};
+pub use send::{Progress, Receipt, SendError};
 use send::{ReleaseQueue, Sender};
 pub use settings::PeerSettings;
 pub use state::{DisconnectReason, PeerState, Phase, Successor};

@@ -1,7 +1,7 @@
 //! A datagram's way out of its connection.
 
 use super::framing::{Contents, DATAGRAM_ROOM};
-use super::send::Window;
+use super::send::{Progress, Window};
 use super::window::{FULL_WINDOW, throttled};
 use super::{Connection, Context, Phase, Successor};
 use crate::datagram::Outbox;
@@ -23,17 +23,25 @@ impl<I: Interface> Connection<I> {
         !self.acks.is_empty() || self.sender.pending().unreliable > 0
     }
 
-    /// Queues up to `most` datagrams, and stops early when the outbox is full. Says whether more may follow.
-    pub fn transmit(&mut self, outbox: &mut Outbox, most: usize, context: &mut Context<I>) -> bool {
+    /// Queues up to `most` datagrams, and stops early when the outbox is full. If bulk data `must_wait`, it sends
+    /// only what no congestion window can hold back.
+    pub fn transmit(
+        &mut self,
+        outbox: &mut Outbox,
+        most: usize,
+        must_wait: bool,
+        context: &mut Context<I>,
+    ) -> Progress {
         if let Phase::Closed(_) = self.phase {
             // The program can go on sending until it has collected the last packets.
             self.stop_sending(context);
-            return false;
+            return Progress::Done;
         }
-        let window = self.window_in_force(context);
+        let window = self.window_in_force(must_wait, context);
         let one_datagram_more = self.sent.bytes + self.path.datagram_size() as u64;
         for count in 1..=most {
-            let is_last = !self.write_datagram(outbox, window, context);
+            let progress = self.write_datagram(outbox, window, context);
+            let is_last = progress != Progress::More;
             if !is_last || self.sent.bytes > one_datagram_more {
                 self.probe_full_size(outbox, context);
             }
@@ -41,10 +49,10 @@ impl<I: Interface> Connection<I> {
                 self.probe_segmentation(outbox, context);
             }
             if is_last || outbox.is_full() {
-                return !is_last;
+                return progress;
             }
         }
-        true
+        Progress::More
     }
 
     /// Programs send, flush and disconnect, and expect what stock's window allows to have left. This queues
@@ -53,7 +61,7 @@ impl<I: Interface> Connection<I> {
         if self.is_open() && self.sender.has_backlog() {
             self.sender.discard_submitted(&mut context.released);
             let window = Window::Fixed(self.window.min(FULL_WINDOW) as usize);
-            while self.write_datagram(outbox, window, context) {}
+            while self.write_datagram(outbox, window, context) == Progress::More {}
         }
     }
 
@@ -62,17 +70,19 @@ impl<I: Interface> Connection<I> {
         self.sender.drop_unreliable(self.path.datagram_size(), &mut context.released)
     }
 
-    /// Stock's window where either side limits this direction's bandwidth, and otherwise congestion control.
-    fn window_in_force(&self, context: &Context<I>) -> Window {
+    /// Where either side limits this direction's bandwidth, stock's window is the most. Otherwise it is the least.
+    fn window_in_force(&self, bulk_must_wait: bool, context: &Context<I>) -> Window {
         if context.interface.settings().bandwidth.outgoing != 0 || self.remote_bandwidth.incoming != 0 {
-            Window::Fixed(throttled(self.window, &self.path.throttle, self.path.datagram_size()))
+            Window::Limited(throttled(self.window, &self.path.throttle, self.path.datagram_size()))
+        } else if bulk_must_wait {
+            Window::Urgent(self.window as usize)
         } else {
             Window::Adaptive(self.window as usize)
         }
     }
 
-    /// Fills one datagram, and says whether another may follow.
-    fn write_datagram(&mut self, outbox: &mut Outbox, window: Window, context: &mut Context<I>) -> bool {
+    /// Fills one datagram.
+    fn write_datagram(&mut self, outbox: &mut Outbox, window: Window, context: &mut Context<I>) -> Progress {
         let overhead = context.interface.settings().overhead();
         let body = &mut outbox.room(DATAGRAM_ROOM)[overhead..];
         let mut out = Writer::new(body, self.path.datagram_size() - overhead);
@@ -80,11 +90,11 @@ impl<I: Interface> Connection<I> {
         // Acknowledgements go first: stock abandons a datagram at the first command that it rejects.
         self.acks.write(&mut out);
         self.sender.totals.bytes_offered += out.len() as u64;
-        let (mut stamp, mut more) = (None, true);
+        let (mut stamp, mut progress) = (None, Progress::More);
         if self.acks.is_empty() {
             let filled =
                 self.sender.fill(&mut out, window, &mut self.path, context.now, &mut context.released);
-            (stamp, more) = (filled.wants_ack.then(|| Stamp::at(context.now)), filled.more);
+            (stamp, progress) = (filled.wants_ack.then(|| Stamp::at(context.now)), filled.progress);
         }
         if !out.is_empty() {
             // A ping with a few acknowledgements is shorter than this, and does not count.
@@ -97,7 +107,7 @@ impl<I: Interface> Connection<I> {
                 context,
             );
         }
-        more
+        progress
     }
 
     /// When there is more to send than a datagram of the safe size holds, tries whether a full one arrives.

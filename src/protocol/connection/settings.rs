@@ -4,9 +4,10 @@ use std::net::SocketAddr;
 
 use super::window::FULL_WINDOW;
 use super::{Connection, Phase, TimeoutSettings};
+use crate::Time;
 use crate::protocol::path::RttEstimator;
-use crate::protocol::{Interface, Throttle};
-use crate::wire::{Bandwidth, Body, ThrottleSettings};
+use crate::protocol::{Interface, Micros, Throttle};
+use crate::wire::{Bandwidth, Body, Kind, ThrottleSettings};
 
 /// A copy of a connection's settings. Any value is allowed: the engine clamps what it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,9 +73,20 @@ impl<I: Interface> Connection<I> {
     /// Sets the throttle at both ends. During the handshake, the remote is told once that is over.
     pub fn configure_throttle(&mut self, settings: ThrottleSettings) {
         self.path.throttle.settings = settings;
+        self.path.remote_throttle.on_configured();
         match self.phase {
             Phase::Open | Phase::Draining => self.sender.queue_control(Body::ThrottleConfigure(settings)),
             _ => self.owes_throttle_settings = true,
+        }
+    }
+
+    /// Holds the remote's throttle open or lets it go, after a `round_trip` was measured.
+    pub(super) fn tend_remote_throttle(&mut self, round_trip: Micros, now: Time) {
+        let acks = self.sender.totals.commands_acknowledged * Kind::Acknowledge.size() as u64;
+        let (path, received) = (&mut self.path, self.received.bytes.saturating_sub(acks));
+        let rise = round_trip.saturating_sub(path.congestion.minimum_round_trip());
+        if let Some(settings) = path.remote_throttle.update(now, received, rise, path.throttle.settings) {
+            self.sender.queue_probe(Body::ThrottleConfigure(settings));
         }
     }
 

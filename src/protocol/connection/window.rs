@@ -1,4 +1,4 @@
-//! Stock's fixed window, which takes the place of congestion control where a bandwidth limit is set.
+//! Stock's fixed window, which bounds the reliable data in flight where a bandwidth limit is set.
 
 use crate::protocol::Throttle;
 

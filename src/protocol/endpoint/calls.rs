@@ -90,7 +90,7 @@ impl<I: Interface> Endpoint<I> {
     pub(super) fn transmit_to_caller(&mut self, outbox: &mut Outbox) -> bool {
         let Some((id, caller)) = self.callers.next_unanswered() else { return false };
         // The connection is made only to write its answer, and is made again if the caller confirms.
-        self.answered(&caller, &self.terms_for(&caller, id)).transmit(outbox, 1, &mut self.context);
+        self.answered(&caller, &self.terms_for(&caller, id)).transmit(outbox, 1, false, &mut self.context);
         true
     }
 

@@ -47,6 +47,8 @@ impl<I: Interface> Endpoint<I> {
             assert!(wakes, "peer {slot} would sleep past {deadline:?}");
         }
         assert_eq!(self.counts, counts);
+        let delayed = self.slots.iter().filter(|(_, connection)| connection.path.congestion.is_delayed());
+        assert_eq!(self.context.delayed_peers, delayed.count());
         assert_eq!(self.directory.len(), listed, "the directory lists a connection that is gone");
         assert_eq!(self.memory.used(), memory, "the memory budget has lost count");
         assert_eq!(self.context.released.reserved(), packets, "a packet was dropped without being released");

@@ -212,6 +212,7 @@ impl<I: Interface> Endpoint<I> {
         self.counts.remove(&listing);
         self.memory.replace(connection.receiver.waiting.memory(), 0);
         self.memory.forget(slot);
+        self.context.delayed_peers -= usize::from(connection.path.congestion.is_delayed());
         self.schedule.remove(slot);
         connection.discard_queues(&mut self.context);
     }

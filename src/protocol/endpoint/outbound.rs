@@ -1,7 +1,11 @@
 //! A datagram's way out: the order in which peers are served.
+//!
+//! A full queue drops what comes last. So all peers' acknowledgements, unreliable packets and sparse channels leave
+//! before anyone's bulk data, which can be resent without harm.
 
 use super::{Endpoint, Slot};
 use crate::datagram::Outbox;
+use crate::protocol::connection::Progress;
 use crate::protocol::{Connection, Interface};
 
 /// The datagrams that a peer sends in one turn: as many of the default MTU as one segmented run holds.
@@ -21,7 +25,7 @@ impl<I: Interface> Endpoint<I> {
     /// Whether [`transmit`](Self::transmit) may have a datagram.
     #[inline]
     pub fn may_transmit(&self) -> bool {
-        self.schedule.has_senders() || self.departures.has_output() || self.callers.has_output()
+        self.schedule.has_senders(self.now()) || self.departures.has_output() || self.callers.has_output()
     }
 
     /// Queues the next batch of datagrams. A flush is any number of these calls, and then
@@ -32,23 +36,27 @@ impl<I: Interface> Endpoint<I> {
             if self.departures.transmit(outbox, &mut self.context) {
                 continue;
             }
-            let Some(slot) = self.schedule.next_sender() else {
-                // Callers without a slot come last, so that a flood takes no room from the players.
-                if self.transmit_to_caller(outbox) {
-                    continue;
-                }
-                return;
+            let now = self.now();
+            let (slot, bulk_must_wait) = match self.schedule.next_sender() {
+                Some(slot) => (slot, self.counts.connected > 1 || self.schedule.awaits_flush(now)),
+                None => match self.schedule.next_bulk_sender(now) {
+                    Some(slot) => (slot, false),
+                    // Callers without a slot come last, so that a flood takes no room from the players.
+                    None if self.transmit_to_caller(outbox) => continue,
+                    None => return,
+                },
             };
             if options.holds_new_peers && self.slots.get(slot).is_some_and(Connection::has_connect_event) {
                 self.schedule.defer(slot);
                 continue;
             }
-            let more = self.update(slot, |connection, context| {
-                connection.transmit(outbox, turn, context) || connection.disconnect_if_drained(context)
+            let progress = self.update(slot, |connection, context| {
+                match connection.transmit(outbox, turn, bulk_must_wait, context) {
+                    Progress::Done if connection.disconnect_if_drained(context) => Progress::More,
+                    progress => progress,
+                }
             });
-            if more != Some(true) {
-                self.schedule.end_output(slot);
-            }
+            self.schedule.end_turn(slot, progress.unwrap_or(Progress::Done));
         }
     }
 
@@ -61,6 +69,16 @@ impl<I: Interface> Endpoint<I> {
             self.schedule.defer(slot);
         }
         false
+    }
+
+    /// Notes that the program has called for a flush.
+    pub fn on_flush_call(&mut self) {
+        self.schedule.on_flush_call(self.now());
+    }
+
+    /// Notes that the program has begun a service call, and whether that `may_wait`.
+    pub fn on_service_call(&mut self, may_wait: bool) {
+        self.schedule.on_service_call(self.now(), may_wait);
     }
 
     pub fn end_flush(&mut self) {

@@ -4,7 +4,11 @@ use super::Slot;
 use super::slot_set::SlotSet;
 use super::timers::Timers;
 use crate::Time;
-use crate::protocol::{Connection, Interface};
+use crate::protocol::connection::Progress;
+use crate::protocol::{Connection, Interface, MILLISECOND, Micros};
+
+/// Calls that are closer together than this belong to one frame of the program.
+const FRAME_GAP: Micros = 4 * MILLISECOND;
 
 pub struct Schedule {
     /// Peers that may have something to send.
@@ -13,6 +17,13 @@ pub struct Schedule {
     deferred: SlotSet,
     /// The slot from which the search for the next sender starts, so that peers take turns.
     next_turn: Slot,
+    /// Peers that have only bulk data left, which goes after what all the others have.
+    bulk: SlotSet,
+    next_bulk_turn: Slot,
+    /// When the program called for a flush, unless it has serviced the host since.
+    flushed_at: Option<Time>,
+    /// Until then, bulk data waits for the flush that is expected to end this frame.
+    flush_expected_by: Time,
     timers: Timers,
     /// Peers whose timer has expired, and whose timeouts are handled once the socket has been read.
     expired: SlotSet,
@@ -24,7 +35,18 @@ impl Schedule {
     pub fn new(slots: usize) -> Self {
         let empty = || SlotSet::empty(slots);
         let timers = Timers::new(slots);
-        Self { sending: empty(), deferred: empty(), next_turn: 0, timers, expired: empty(), touched: empty() }
+        Self {
+            sending: empty(),
+            deferred: empty(),
+            next_turn: 0,
+            bulk: empty(),
+            next_bulk_turn: 0,
+            flushed_at: None,
+            flush_expected_by: Time::ZERO,
+            timers,
+            expired: empty(),
+            touched: empty(),
+        }
     }
 
     /// Notes all that a connection now waits for.
@@ -44,6 +66,7 @@ impl Schedule {
         self.timers.cancel(slot);
         self.expired.remove(slot);
         self.sending.remove(slot);
+        self.bulk.remove(slot);
     }
 
     #[inline]
@@ -51,19 +74,56 @@ impl Schedule {
         self.sending.insert(slot);
     }
 
-    pub fn has_senders(&self) -> bool {
-        !self.sending.is_empty()
+    pub fn has_senders(&self, now: Time) -> bool {
+        !self.sending.is_empty() || !(self.bulk.is_empty() || self.awaits_flush(now))
+    }
+
+    pub fn on_flush_call(&mut self, now: Time) {
+        (self.flushed_at, self.flush_expected_by) = (Some(now), Time::ZERO);
+    }
+
+    /// Most games service, send and flush. If the last frame ended with a flush, this one's bulk data waits for
+    /// its flush too, and so leaves behind the snapshots that the program is about to send.
+    pub fn on_service_call(&mut self, now: Time, may_wait: bool) {
+        let starts_frame = self.flushed_at.take().is_some_and(|time| now.micros_since(time) > FRAME_GAP);
+        if may_wait {
+            self.flush_expected_by = Time::ZERO;
+        } else if starts_frame {
+            self.flush_expected_by = now.plus_micros(FRAME_GAP);
+        }
+    }
+
+    pub fn awaits_flush(&self, now: Time) -> bool {
+        now < self.flush_expected_by
     }
 
     /// The peer whose turn it is to send. It stays among the senders.
     pub fn next_sender(&mut self) -> Option<Slot> {
         let slot = self.sending.first_from(self.next_turn).or_else(|| self.sending.first())?;
         self.next_turn = slot + 1;
+        self.bulk.remove(slot);
         Some(slot)
     }
 
-    /// Notes that a peer has sent all that it may for now.
-    pub fn end_output(&mut self, slot: Slot) {
+    /// The same for bulk data. Call it when there is no other sender.
+    pub fn next_bulk_sender(&mut self, now: Time) -> Option<Slot> {
+        let slot = self.bulk.first_from(self.next_bulk_turn).or_else(|| self.bulk.first())?;
+        (!self.awaits_flush(now)).then_some(slot)
+    }
+
+    /// Notes what a peer has left after its turn.
+    pub fn end_turn(&mut self, slot: Slot, progress: Progress) {
+        let was_bulk = self.bulk.contains(slot);
+        match progress {
+            Progress::More if !was_bulk => return,
+            Progress::More => self.next_bulk_turn = slot + 1,
+            Progress::Bulk => _ = self.bulk.insert(slot),
+            Progress::Done => self.bulk.remove(slot),
+        }
+        if was_bulk && self.bulk.is_empty() {
+            // The last in one flush is the first in the next, so that a full queue does not always hit the same.
+            self.next_bulk_turn = slot;
+        }
         self.sending.remove(slot);
         if self.sending.is_empty() && self.deferred.is_empty() {
             // Everyone was served, so the next flush can go in the order of the slots, as stock's does.
@@ -85,7 +145,8 @@ impl Schedule {
 
     /// When the next timer expires; zero if timeouts wait to be handled.
     pub fn deadline(&self) -> Time {
-        if self.expired.is_empty() { self.timers.next() } else { Time::ZERO }
+        let bulk = if self.bulk.is_empty() { Time::NEVER } else { self.flush_expected_by };
+        if self.expired.is_empty() { self.timers.next().min(bulk) } else { Time::ZERO }
     }
 
     /// A peer whose timer has just expired. [`take_expired`](Self::take_expired) gives it again later.
@@ -140,7 +201,7 @@ mod tests {
     fn once_everyone_is_served_the_turns_start_from_the_lowest_slot() {
         let mut schedule = with_senders(&[2]);
         assert_eq!(schedule.next_sender(), Some(2));
-        schedule.end_output(2);
+        schedule.end_turn(2, Progress::Done);
         [1, 3].into_iter().for_each(|slot| schedule.note_output(slot));
         assert_eq!(schedule.next_sender(), Some(1));
     }
@@ -150,11 +211,25 @@ mod tests {
         let mut schedule = with_senders(&[1, 2]);
         assert_eq!(schedule.next_sender(), Some(1));
         schedule.defer(2);
-        schedule.end_output(1);
-        assert!(!schedule.has_senders() && schedule.is_sender(2) && !schedule.is_sender(1));
+        schedule.end_turn(1, Progress::Done);
+        assert!(!schedule.has_senders(Time::ZERO) && schedule.is_sender(2) && !schedule.is_sender(1));
         schedule.end_flush();
         schedule.note_output(1);
         assert_eq!(schedule.next_sender(), Some(2));
+    }
+
+    #[test]
+    fn the_last_bulk_sender_of_one_flush_is_the_first_of_the_next() {
+        let mut schedule = Schedule::new(10);
+        let mut flush = || {
+            [1, 2, 3].into_iter().for_each(|slot| schedule.end_turn(slot, Progress::Bulk));
+            [(); 3].map(|()| {
+                let slot = schedule.next_bulk_sender(Time::ZERO).unwrap();
+                schedule.end_turn(slot, Progress::Done);
+                slot
+            })
+        };
+        assert_eq!([flush(), flush()], [[1, 2, 3], [3, 1, 2]]);
     }
 
     #[test]

@@ -2,13 +2,15 @@
 
 mod congestion;
 mod proof;
+mod remote_throttle;
 mod rtt;
 mod throttle;
 
-pub use congestion::{Congestion, Feedback};
+pub use congestion::{Congestion, Feedback, Flight};
 pub use proof::Proof;
+pub use remote_throttle::RemoteThrottle;
 pub use rtt::RttEstimator;
-pub use throttle::Throttle;
+pub use throttle::{RecentDrops, Throttle};
 
 use crate::Time;
 use crate::datagram::Route;
@@ -36,6 +38,8 @@ pub struct Path {
     pub rtt: RttEstimator,
     pub congestion: Congestion,
     pub throttle: Throttle,
+    pub drops: RecentDrops,
+    pub remote_throttle: RemoteThrottle,
     /// Whether datagrams arrive when the system is given several of them as one (`UDP_SEGMENT`).
     pub segmentation: Proof,
     /// Whether datagrams of the whole MTU arrive (RFC 8899).
@@ -50,6 +54,8 @@ impl Path {
             rtt: RttEstimator::new(),
             congestion: Congestion::new(now),
             throttle: Throttle::new(),
+            drops: RecentDrops::default(),
+            remote_throttle: RemoteThrottle::new(now),
             segmentation: Proof::new(),
             full_size: Proof::new(),
         }

@@ -5,13 +5,9 @@ use std::num::NonZeroU32;
 
 use super::stream::SentCommand;
 use crate::Time;
-use crate::protocol::Micros;
-use crate::protocol::path::Risks;
+use crate::protocol::path::{Flight, Risks};
 use crate::protocol::shrink::Shrink;
 use crate::wire::Stamp;
-
-/// Longer than it takes to send one batch of a burst.
-const PAUSE: Micros = 500;
 
 /// Successive commands of one channel in one datagram.
 #[derive(Clone, Copy)]
@@ -30,8 +26,8 @@ pub struct SentDatagram {
     spans: u16,
     /// Whether an acknowledgement has echoed its stamp.
     pub arrived: bool,
-    /// Whether it was sent after a pause.
-    pub is_leader: bool,
+    /// The count of unreliable bytes up to its end. Once it has arrived, all of them have left the path.
+    pub unreliable_through: u32,
     pub risks: Risks,
 }
 
@@ -43,7 +39,11 @@ pub struct InFlight {
     first: u32,
     /// The one being filled.
     open: SentDatagram,
-    last_sent: Time,
+    /// Wrapping counts of unreliable bytes: those sent, those that a reliable command has followed, and those
+    /// that have left the path.
+    unreliable_sent: u32,
+    unreliable_followed: u32,
+    unreliable_left: u32,
     /// How many datagrams from the front were sent no later than one that is known to have arrived.
     overtaken: Option<NonZeroU32>,
     pub bytes: usize,
@@ -73,15 +73,42 @@ impl InFlight {
         self.first.wrapping_add(self.datagrams.len() as u32)
     }
 
+    /// The bytes of both kinds that are on their way.
+    pub fn flight(&self) -> Flight {
+        let unreliable = self.unreliable_sent.wrapping_sub(self.unreliable_left) as usize;
+        Flight { reliable: self.bytes, unreliable }
+    }
+
+    /// Notes bytes in the open datagram that will not be acknowledged.
+    pub fn record_unreliable(&mut self, bytes: usize) {
+        self.unreliable_sent = self.unreliable_sent.wrapping_add(bytes as u32);
+    }
+
+    /// The unreliable bytes that no acknowledgement can tell about yet.
+    pub fn unfollowed(&self) -> usize {
+        self.unreliable_sent.wrapping_sub(self.unreliable_followed) as usize
+    }
+
+    /// Takes the unreliable bytes up to the count `through` out of flight, and says how many that were.
+    pub fn resolve_unreliable(&mut self, through: u32) -> usize {
+        let bytes = through.wrapping_sub(self.unreliable_left) as usize;
+        // A datagram that was overtaken gives a count from the past.
+        if bytes > self.flight().unreliable {
+            return 0;
+        }
+        self.unreliable_left = through;
+        bytes
+    }
+
     /// Closes the open datagram, and says whether it put anything in flight.
     pub fn finish(&mut self, now: Time) -> bool {
         let datagram = std::mem::take(&mut self.open);
         if datagram.spans > 0 {
-            let is_leader = now.micros_since(std::mem::replace(&mut self.last_sent, now)) >= PAUSE;
+            self.unreliable_followed = self.unreliable_sent;
             self.datagrams.push_back(SentDatagram {
                 sent_at: now,
                 stamp: Stamp::at(now),
-                is_leader,
+                unreliable_through: self.unreliable_sent,
                 ..datagram
             });
         }

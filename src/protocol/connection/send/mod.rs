@@ -13,12 +13,10 @@ mod release;
 mod repeats;
 mod stream;
 mod stuck;
-#[cfg(test)]
-mod tests;
 
 use std::collections::VecDeque;
 
-pub use fill::Window;
+pub use fill::{Progress, Window};
 use in_flight::InFlight;
 use payload::Control;
 use queue::Submitted;
@@ -165,6 +163,11 @@ pub struct Sender<P> {
     pub last_unsequenced: Sequence,
     pub recovery: Recovery,
     repeats: Repeats,
+    /// When a ping last followed unreliable packets, and whether one was dropped since.
+    last_follower: Time,
+    has_dropped: bool,
+    /// The length of the last datagram's commands, if another follows it at once.
+    run_length: Option<usize>,
     pub totals: SendTotals,
     /// What `bytes_offered` was when the present bandwidth interval began.
     offered_before: u64,
@@ -178,6 +181,9 @@ impl<P: Outgoing> Sender<P> {
             last_unsequenced: Sequence(0),
             recovery: Recovery::new(now),
             repeats: Repeats::default(),
+            last_follower: Time::ZERO,
+            has_dropped: false,
+            run_length: None,
             totals: SendTotals::default(),
             offered_before: 0,
         }
@@ -207,7 +213,7 @@ impl<P: Outgoing> Sender<P> {
         self.pending().reliable + self.pending().control + self.commands_in_flight() == 0
     }
 
-    /// Whether all that is unacknowledged are pings that we sent to measure the path.
+    /// Whether all that is unacknowledged are commands that stock would not have sent.
     pub fn awaits_only_probes(&self) -> bool {
         let streams = &self.queues.streams;
         streams.channels.iter().all(|channel| channel.stream.is_empty())
@@ -221,7 +227,7 @@ impl<P: Outgoing> Sender<P> {
 
     /// When a command next counts as lost, is tried again, or is let go by the pacer.
     pub fn deadline(&self, path: &Path) -> Time {
-        let pacing = path.congestion.deadline(self.queues.in_flight.bytes, path.datagram_size());
+        let pacing = path.congestion.deadline(self.queues.in_flight.flight(), path.datagram_size());
         self.loss_deadline(&path.rtt).min(self.queues.retry_at).min(pacing)
     }
 
@@ -263,7 +269,7 @@ impl<P: Outgoing> Sender<P> {
         self.queues = Queues::new(self.last_control);
         self.repeats.candidates.clear();
         self.recovery.timeouts = 0;
-        path.congestion.on_sent(0, false);
+        path.congestion.set_holding_back(false);
     }
 
     pub fn shrink(&mut self, recent: usize) {

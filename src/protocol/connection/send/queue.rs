@@ -93,6 +93,17 @@ impl<P: Outgoing> Sender<P> {
 
     /// Queues a reliable command on the control channel.
     pub fn queue_control(&mut self, body: Body<'static>) {
+        self.totals.bytes_offered += body.kind().size() as u64;
+        self.push_control(Control { body, is_probe: false });
+    }
+
+    /// Queues a control command that stock would not send, and that therefore hastens no timeout.
+    pub fn queue_probe(&mut self, body: Body<'static>) {
+        self.push_control(Control { body, is_probe: true });
+    }
+
+    fn push_control(&mut self, control: Control) {
+        let body = control.body;
         if matches!(body, Body::BandwidthLimit(_) | Body::ThrottleConfigure(_)) {
             // Stock applies these in any order, so a resend of the old one could undo the new one.
             let mut earlier = self.queues.streams.control.payloads_mut();
@@ -100,16 +111,6 @@ impl<P: Outgoing> Sender<P> {
                 replaced.body = Body::Ping;
             }
         }
-        self.totals.bytes_offered += body.kind().size() as u64;
-        self.push_control(Control { body, is_probe: false });
-    }
-
-    /// Queues a ping that is sent only to learn about the path.
-    pub(super) fn queue_probe(&mut self) {
-        self.push_control(Control { body: Body::Ping, is_probe: true });
-    }
-
-    fn push_control(&mut self, control: Control) {
         let (stream, layout) = (&mut self.queues.streams.control, Layout::whole(0, control.body.kind()));
         self.last_control = self.last_control.wrapping_add(1);
         stream.expect_message();

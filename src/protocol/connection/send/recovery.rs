@@ -2,9 +2,9 @@
 //! timeout (RFC 9002's probe timeout).
 
 use super::stream::{CommandState, SentCommand};
-use super::{Queues, ReleaseQueue, Sender};
+use super::{Queues, ReleaseQueue, SendChannel, Sender};
 use crate::Time;
-use crate::protocol::path::{Feedback, Path, RttEstimator};
+use crate::protocol::path::{Feedback, Flight, Path, RttEstimator};
 use crate::protocol::{MILLISECOND, Micros, Outgoing};
 use crate::wire::{CONTROL_CHANNEL, Commands, Kind, Sequence, Stamp};
 
@@ -18,10 +18,6 @@ const REORDER_EIGHTHS: std::ops::RangeInclusive<u8> = 1..=8;
 /// Real losses after which it narrows again by a step.
 const LOSSES_PER_NARROWING: u8 = 16;
 
-/// Jitter can raise a few round trips in a row, so congestion must last this long before it costs a packet.
-const THROTTLE_PATIENCE: Micros = 200 * MILLISECOND;
-const FLOOD_BYTES: u64 = 16 << 10;
-
 pub struct Recovery {
     /// Resend timeouts since the last acknowledgement.
     pub timeouts: u32,
@@ -33,8 +29,6 @@ pub struct Recovery {
     pub last_acknowledgement: Time,
     reorder_eighths: u8,
     losses_since_widening: u8,
-    /// The earliest that the throttle may close further.
-    next_throttle_step: Time,
 }
 
 impl Recovery {
@@ -47,7 +41,6 @@ impl Recovery {
             last_acknowledgement: now,
             reorder_eighths: *REORDER_EIGHTHS.start(),
             losses_since_widening: 0,
-            next_throttle_step: now,
         }
     }
 }
@@ -61,8 +54,10 @@ pub struct AckSummary {
     rescued: u32,
     /// Commands that were declared lost, and then acknowledged for their first copy.
     spurious: u32,
-    /// Datagrams of which this is the first news: followers, and leaders.
-    datagrams: [u32; 2],
+    /// Datagrams of which this is the first news.
+    datagrams: u32,
+    /// The count of unreliable bytes up to the last of them.
+    unreliable_through: Option<u32>,
     shortest: Micros,
     longest: Micros,
 }
@@ -73,7 +68,8 @@ impl AckSummary {
         bytes: 0,
         rescued: 0,
         spurious: 0,
-        datagrams: [0; 2],
+        datagrams: 0,
+        unreliable_through: None,
         shortest: Micros::MAX,
         longest: 0,
     };
@@ -157,7 +153,8 @@ impl<P: Outgoing> Sender<P> {
             if datagram.stamp == echoed {
                 if !std::mem::replace(&mut datagram.arrived, true) {
                     summary.sample(now.micros_since(datagram.sent_at));
-                    summary.datagrams[usize::from(datagram.is_leader)] += 1;
+                    summary.datagrams += 1;
+                    summary.unreliable_through = Some(datagram.unreliable_through);
                     path.on_arrived(datagram.risks, datagram.sent_at);
                     queues.in_flight.overtake(command.datagram);
                 }
@@ -190,13 +187,14 @@ impl<P: Outgoing> Sender<P> {
     }
 
     /// Draws the conclusions from one datagram's acknowledgements, which may have lain in the socket for
-    /// `service_gap`.
+    /// `service_gap`. So many of the host's other peers are delayed.
     pub fn on_acks_processed(
         &mut self,
         summary: &AckSummary,
         path: &mut Path,
         now: Time,
         service_gap: Micros,
+        delayed_neighbors: usize,
     ) {
         let recovery = &mut self.recovery;
         self.queues.in_flight.forget_resolved();
@@ -210,38 +208,24 @@ impl<P: Outgoing> Sender<P> {
         self.totals.commands_lost += u64::from(summary.rescued);
         self.repeats.observe(summary.commands, summary.rescued, now);
 
-        let has_sample = summary.shortest <= summary.longest;
-        if has_sample {
+        if summary.shortest <= summary.longest {
             // The longest, because the resend timeout must outlast the wait for a remote's next frame.
             path.rtt.sample(summary.longest);
+            let in_flight = &mut self.queues.in_flight;
+            let unreliable =
+                summary.unreliable_through.map_or(0, |count| in_flight.resolve_unreliable(count));
+            path.congestion.on_acknowledged(&Feedback {
+                now,
+                left: Flight { reliable: summary.bytes, unreliable },
+                datagrams: summary.datagrams,
+                round_trip: summary.shortest,
+                smoothed: path.rtt.smoothed(),
+                service_gap,
+                datagram_size: path.datagram_size(),
+                delayed_neighbors,
+            });
         }
-        path.congestion.on_acknowledged(&Feedback {
-            now,
-            bytes: summary.bytes,
-            datagrams: summary.datagrams,
-            round_trip: has_sample.then_some(summary.shortest),
-            smoothed: path.rtt.smoothed(),
-            variation: path.rtt.variation(),
-            unattended: service_gap,
-            shows_loss: summary.rescued > 0,
-            datagram_size: path.datagram_size(),
-        });
-        self.step_throttle(now, path);
-    }
-
-    /// Unreliable packets are dropped only for congestion that holding back reliable data cannot cure.
-    fn step_throttle(&mut self, now: Time, path: &mut Path) {
-        // A remote with slow frames shows the same delay, so there must be enough traffic to be the queue.
-        let is_flooding = path.congestion.is_flooded() && self.demand() > FLOOD_BYTES;
-        if !(is_flooding || path.congestion.is_congested(now))
-            || path.congestion.can_yield(path.datagram_size())
-        {
-            self.recovery.next_throttle_step = now.plus_micros(THROTTLE_PATIENCE);
-            path.throttle.open();
-        } else if now >= self.recovery.next_throttle_step {
-            self.recovery.next_throttle_step = now.plus_micros(path.rtt.smoothed() / 4);
-            path.throttle.close();
-        }
+        path.throttle.on_acknowledged(path.congestion.is_congested(now), &mut path.drops);
     }
 
     /// When the oldest datagram counts as lost, because a later one has arrived.
@@ -273,7 +257,7 @@ impl<P: Outgoing> Sender<P> {
         let mut bytes = 0;
         while self.loss_deadline(&path.rtt) <= now {
             if let Some(oldest) = self.queues.in_flight.oldest().filter(|oldest| !oldest.arrived) {
-                path.congestion.on_lost(self.queues.in_flight.oldest_serial(), oldest.is_leader);
+                path.congestion.on_lost(oldest.sent_at);
             }
             bytes += self.lose_oldest(path);
         }
@@ -349,8 +333,14 @@ impl<P: Outgoing> Queues<P> {
         };
         command.state = CommandState::Lost;
         self.in_flight.resolve(command);
-        self.lost.push_back((channel, sequence));
+        let size = command.size.into();
+        // A sparse channel's resends do not wait behind those of a download.
+        let is_sparse =
+            |id: u8| self.streams.channels.get(usize::from(id)).is_none_or(SendChannel::is_sparse);
+        let ahead = self.lost.iter().take_while(|lost| is_sparse(lost.0));
+        let place = if is_sparse(channel) { ahead.count() } else { self.lost.len() };
+        self.lost.insert(place, (channel, sequence));
         *self.pending.of(channel) += 1;
-        command.size.into()
+        size
     }
 }

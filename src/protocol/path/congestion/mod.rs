@@ -1,186 +1,267 @@
-//! Congestion control: a paced window that follows queueing delay and delivery rate.
+//! Congestion control: one paced window for reliable and unreliable bytes. `docs/congestion.md` explains it.
+//!
+//! Once a round, the window moves towards what the path holds: the [`rate`] times the base [`delay`], and a short
+//! queue. Lasting [`loss`] puts a ceiling on it. Sizes are bytes, and rates are bytes a microsecond.
 
 mod delay;
-mod gauge;
+mod loss;
 mod pacer;
-mod window;
+mod rate;
+#[cfg(test)]
+mod tests;
 
-use delay::Delay;
-use gauge::Interval;
-use pacer::Pacer;
-use window::WindowControl;
+use delay::DelayEstimator;
+use loss::LossEstimator;
+use pacer::{LARGEST_BURST, Pacer};
+use rate::{RateEstimator, Round};
 
 use crate::Time;
-use crate::protocol::{MILLISECOND, Micros, SECOND};
+use crate::protocol::{Micros, SECOND};
 
-/// A rise of the minimum delay that, together with loss, means congestion. Jitter raises it up to threefold.
-const CONGESTED_RISE: Micros = 15 * MILLISECOND;
-const FLOODED_RISE: Micros = 100 * MILLISECOND;
-/// How long a loss counts towards that, beside four round trips. Quiet peers report only twice a second.
-const LOSS_MEMORY: Micros = 2 * SECOND;
-/// An interval with fewer round trips than this lasts a whole round trip.
-const LEAST_SAMPLES: u32 = 4;
+/// Stock's window, with the headers of full datagrams.
+const STOCK_WINDOW: f64 = 66_700.0;
+
+/// With fewer datagrams in flight, no later one would show that one was lost.
+const LEAST_DATAGRAMS: f64 = 2.0;
+
+/// What the path does not hold may all lie in the receiver's socket. Stock's takes about 200 full datagrams.
+const MOST_QUEUED: f64 = 128.0 * 1392.0;
+
+/// Pacing is a little faster than a window each round trip, so that the window is the limit.
+const PACING_GAIN: f64 = 1.25;
+
+/// A stream below 40 kB/s is not what fills a link, so it is not slowed down.
+const LEAST_HEAVY_RATE: f64 = 0.04;
+
+/// A program that does not fill the window may be catching up after a stall. A queue of more rounds is its own.
+const STALL_ROUNDS: u8 = 3;
+
+/// Unreliable packets may take this share of the window while reliable data waits, so that neither starves.
+const UNRELIABLE_SHARE: f64 = 0.75;
+
+/// With fewer unreliable bytes than this in flight, a drop would relieve nothing. Voice and inputs stay below it.
+const THIN_FLIGHT: usize = 4000;
+
+/// The window binds unreliable packets for this long after a drop. Otherwise the queue would come straight back.
+const DROP_MEMORY: Micros = SECOND / 2;
+
+/// A window that has not been put to the test for this long says nothing about the path any more.
+const WINDOW_MEMORY: Micros = 10 * SECOND;
+
+/// The bytes that are on their way.
+#[derive(Clone, Copy, Default)]
+pub struct Flight {
+    pub reliable: usize,
+    pub unreliable: usize,
+}
+
+impl Flight {
+    fn total(self) -> usize {
+        self.reliable + self.unreliable
+    }
+}
 
 /// What one datagram of acknowledgements says about the path.
+#[derive(Clone, Copy)]
 pub struct Feedback {
     pub now: Time,
-    pub bytes: usize,
-    /// Datagrams of which this is the first news: followers, and leaders.
-    pub datagrams: [u32; 2],
-    /// The shortest in it.
-    pub round_trip: Option<Micros>,
+    /// The reliable bytes that it acknowledges, and the unreliable ones that were sent before those.
+    pub left: Flight,
+    /// Datagrams of which this is the first news.
+    pub datagrams: u32,
+    /// The shortest round trip in it.
+    pub round_trip: Micros,
     pub smoothed: Micros,
-    pub variation: Micros,
     /// How long it may have waited for our own program.
-    pub unattended: Micros,
-    pub shows_loss: bool,
+    pub service_gap: Micros,
     pub datagram_size: usize,
+    /// The host's other peers that are [delayed](Congestion::is_delayed).
+    pub delayed_neighbors: usize,
 }
 
 pub struct Congestion {
-    delay: Delay,
-    control: WindowControl,
+    window: f64,
+    /// Whether the window still grows to twice what a round trip delivers.
+    is_starting: bool,
+    rate: RateEstimator,
+    delay: DelayEstimator,
+    loss: LossEstimator,
     pacer: Pacer,
-    interval: Interval,
-    /// The datagrams acknowledged at one instant, and which.
-    burst: (Time, u32),
-    /// The datagram that would continue a run of losses that took a leader.
-    mishap: Option<u32>,
-    loss_counts_until: Time,
     /// Whether reliable data waits for the window or the pacer.
     is_holding_back: bool,
-    /// The latest feedback's, which closes the interval once time has moved on.
-    smoothed: Micros,
-    variation: Micros,
+    /// Whether the last round's traffic depends on the base delay being true.
+    needs_test: bool,
+    is_delayed: bool,
+    drops_until: Time,
+    last_busy: Time,
 }
 
 impl Congestion {
     pub fn new(now: Time) -> Self {
         Self {
-            delay: Delay::new(now),
-            control: WindowControl::new(now),
+            window: STOCK_WINDOW,
+            is_starting: true,
+            rate: RateEstimator::new(now),
+            delay: DelayEstimator::new(now),
+            loss: LossEstimator::default(),
             pacer: Pacer::new(now),
-            interval: Interval::starting(now),
-            burst: (now, 0),
-            mishap: None,
-            loss_counts_until: Time::ZERO,
             is_holding_back: false,
-            smoothed: 0,
-            variation: 0,
+            needs_test: false,
+            is_delayed: false,
+            drops_until: Time::ZERO,
+            last_busy: now,
         }
     }
 
     /// The bytes allowed in flight.
     pub fn window(&self) -> usize {
-        self.control.window()
+        self.window as usize
     }
 
     pub fn minimum_round_trip(&self) -> Micros {
-        self.delay.base()
+        self.delay.least()
     }
 
-    /// Whether the window and the pacer allow another datagram.
-    pub fn admits(&mut self, now: Time, in_flight: usize, datagram_size: usize) -> bool {
-        self.pacer.admits(now, datagram_size) && self.has_room(in_flight, datagram_size)
+    /// Whether this peer sends much over a path with added delay. It may be the cause of its neighbors' delay.
+    pub fn is_delayed(&self) -> bool {
+        self.is_delayed
+    }
+
+    /// The reliable payload that may be in flight without asking: all of stock's, until the path shows congestion.
+    pub fn unpaced(&self, now: Time, stock: usize) -> usize {
+        if self.window < STOCK_WINDOW || now < self.delay.paused_until() { 0 } else { stock }
+    }
+
+    /// The bytes that may still be in flight, if the window has just been cut.
+    pub fn largest_flight(&self) -> usize {
+        self.window.max(STOCK_WINDOW) as usize
+    }
+
+    /// Whether another datagram of reliable data may leave.
+    pub fn admits(&self, now: Time, flight: Flight, datagram_size: usize) -> bool {
+        self.has_room(flight, datagram_size) && now >= self.delay.paused_until() && self.pacer.admits(now)
     }
 
     /// When data that is being held back can next leave without an acknowledgement.
-    pub fn deadline(&self, in_flight: usize, datagram_size: usize) -> Time {
-        let is_paced = self.is_holding_back && self.has_room(in_flight, datagram_size);
-        if is_paced { self.pacer.deadline(datagram_size) } else { Time::NEVER }
+    pub fn deadline(&self, flight: Flight, datagram_size: usize) -> Time {
+        let is_paced = self.is_holding_back && self.has_room(flight, datagram_size);
+        if is_paced { self.pacer.deadline().max(self.delay.paused_until()) } else { Time::NEVER }
     }
 
-    /// Whether stock's window has lately proved too much for the path.
-    pub fn has_shown_congestion(&self, now: Time) -> bool {
-        self.control.has_shown_congestion(now)
-    }
-
-    /// Whether there is loss together with a risen minimum delay.
+    /// Whether the path shows a queue or lasting loss. Only then does the window bind unreliable packets.
     pub fn is_congested(&self, now: Time) -> bool {
-        now < self.loss_counts_until
-            && self.delay.rise() > CONGESTED_RISE + (2 * self.variation).min(2 * CONGESTED_RISE)
+        self.delay.has_queue() || self.loss.ceiling().is_some() || now < self.drops_until
     }
 
-    /// Whether the delay has risen further than frames explain. A queue this deep need not have lost anything.
-    pub fn is_flooded(&self) -> bool {
-        self.delay.rise() > FLOODED_RISE
+    /// Whether an unreliable packet may leave while the path [is congested](Self::is_congested).
+    pub fn admits_unreliable(&mut self, now: Time, flight: Flight, size: usize) -> bool {
+        let is_draining = now < self.delay.paused_until() && self.delay.queued_rounds() > 0;
+        let window = if is_draining { 0.0 } else { self.window };
+        let left_over = if self.is_holding_back { 0.0 } else { window - flight.reliable as f64 };
+        let room = left_over.max(window * UNRELIABLE_SHARE);
+        let fits = flight.unreliable < THIN_FLIGHT || (flight.unreliable + size / 2) as f64 <= room;
+        if !fits {
+            self.rate.note_limited();
+            if self.delay.is_ours() {
+                self.drops_until = now.plus_micros(DROP_MEMORY);
+            }
+        }
+        fits
     }
 
-    /// Whether reliable data fills the window, and the window can still shrink.
-    pub fn can_yield(&self, datagram_size: usize) -> bool {
-        self.is_holding_back && self.window() > 2 * datagram_size
+    /// Notes a datagram with `bytes` of either kind, after which `flight` is on its way.
+    pub fn on_sent(&mut self, now: Time, bytes: Flight, flight: Flight) {
+        self.pacer.spend(now, bytes.total());
+        if bytes.reliable > 0 && !self.rate.is_limited() && !self.is_delayed {
+            self.delay.on_sent(now, flight.total() - bytes.reliable);
+        }
+        if flight.total() > self.window() {
+            self.rate.note_limited();
+        }
     }
 
-    pub fn on_sent(&mut self, bytes: usize, is_holding_back: bool) {
-        self.pacer.spend(bytes);
+    /// Notes whether reliable data is left waiting.
+    pub fn set_holding_back(&mut self, is_holding_back: bool) {
         self.is_holding_back = is_holding_back;
-        self.interval.was_limited |= is_holding_back;
+        if is_holding_back {
+            self.rate.note_limited();
+        }
     }
 
-    /// Notes the loss of datagram `serial`. A run of losses that takes a leader is one mishap, most often a lost
-    /// datagram of acknowledgements, so the rest of it is not counted.
-    pub fn on_lost(&mut self, serial: u32, was_leader: bool) {
-        let continues_mishap = self.mishap == Some(serial);
-        self.mishap = (continues_mishap || was_leader).then(|| serial.wrapping_add(1));
-        self.interval.fates[usize::from(was_leader)].lost += u32::from(!continues_mishap);
+    pub fn on_lost(&mut self, sent_at: Time) {
+        self.loss.on_lost(sent_at);
     }
 
     pub fn on_acknowledged(&mut self, feedback: &Feedback) {
-        let now = feedback.now;
-        if now > self.burst.0 {
-            // Closing only between instants keeps the acknowledgements of one frame together.
-            self.close_interval_if_due(self.burst.0, feedback.datagram_size);
-            self.burst = (now, 0);
+        let &Feedback { now, left, round_trip, delayed_neighbors, .. } = feedback;
+        // Nothing tells which unreliable bytes were lost, so they are taken to fare like the rest.
+        let bytes = left.reliable as f64 + left.unreliable as f64 * (1.0 - self.loss.excess());
+        let ended = self.rate.on_acknowledged(feedback, bytes, self.is_holding_back);
+        self.delay.sample(feedback, self.rate.silence());
+        self.loss.on_arrived(now, round_trip, feedback.datagrams);
+        if let Some(round) = ended {
+            self.end_round(&round, feedback);
         }
-        let datagrams: u32 = feedback.datagrams.iter().sum();
-        self.burst.1 += datagrams;
-        self.variation = feedback.variation;
-        self.smoothed = feedback.smoothed;
-        if feedback.shows_loss {
-            self.loss_counts_until = now.plus_micros(LOSS_MEMORY + 4 * feedback.smoothed);
+        if self.needs_test {
+            self.delay.test_if_due(feedback);
         }
-        let interval = &mut self.interval;
-        interval.acknowledged += feedback.bytes;
-        interval
-            .fates
-            .iter_mut()
-            .zip(feedback.datagrams)
-            .for_each(|(fates, arrived)| fates.arrived += arrived);
-        interval.largest_burst = interval.largest_burst.max(self.burst.1);
-        interval.unattended = interval.unattended.max(feedback.unattended);
-        if let Some(round_trip) = feedback.round_trip {
-            self.delay.sample(now, round_trip, feedback.unattended);
-            interval.least_round_trip = interval.least_round_trip.min(round_trip);
-            interval.samples += datagrams.max(1);
+
+        let is_full = self.delay.has_queue() || 2.0 * self.rate.batch() > LARGEST_BURST;
+        self.is_starting &= !(is_full && self.rate.is_limited());
+        if self.is_starting && self.rate.is_limited() && !self.loss.is_suspect() {
+            let doubled = 2.0 * self.rate.delivered_in(self.delay.base(), now);
+            self.window = doubled.clamp(self.window, self.window + bytes);
         }
-        // A little above the window's own rate, so that the window and not the pacer is the limit.
-        let rate = self.control.window() as u64 * SECOND / feedback.smoothed.max(1);
-        self.pacer.configure(
-            rate + rate / 8,
-            interval.unattended,
-            self.control.most_burst(interval.unattended),
-        );
-        self.pacer.keep_reserve(
-            now,
-            self.control.is_queue_short(interval.unattended),
-            feedback.datagram_size,
-        );
-        if !self.control.is_large() {
-            self.pacer.forgive();
+        if !self.delay.is_ours() && self.loss.ceiling().is_none() {
+            // To yield to someone else's queue would be to starve. The host as a whole claims what stock would.
+            self.window = self.window.max(STOCK_WINDOW / (delayed_neighbors + 1) as f64);
         }
+        let rate = PACING_GAIN * self.window / feedback.smoothed.max(1) as f64;
+        self.pacer.configure(rate, self.rate.service_gap(), feedback.datagram_size);
     }
 
-    fn has_room(&self, in_flight: usize, datagram_size: usize) -> bool {
-        in_flight + datagram_size / 2 <= self.window()
+    fn has_room(&self, flight: Flight, datagram_size: usize) -> bool {
+        flight.total() + datagram_size / 2 <= self.window()
     }
 
-    fn close_interval_if_due(&mut self, end: Time, datagram_size: usize) {
-        let length = end.micros_since(self.interval.start);
-        let shortest = if self.interval.samples < LEAST_SAMPLES { self.smoothed } else { self.smoothed / 4 };
-        if self.interval.samples > 0 && length >= shortest.max(2 * MILLISECOND) {
-            let interval = std::mem::replace(&mut self.interval, Interval::starting(end));
-            self.interval.was_limited = self.is_holding_back;
-            self.control.judge(&interval, end, self.delay.base(), self.smoothed, datagram_size);
+    fn end_round(&mut self, round: &Round, feedback: &Feedback) {
+        let (now, datagram) = (feedback.now, feedback.datagram_size as f64);
+        let is_heavy = round.was_limited || round.rate > LEAST_HEAVY_RATE;
+        self.is_delayed = self.delay.end_round() && is_heavy;
+        let queued_rounds = self.delay.queued_rounds();
+        self.rate.learn(round, queued_rounds > 0);
+
+        let rate = self.rate.rate();
+        let queue = (rate * self.delay.target() as f64 + self.rate.burst()).min(MOST_QUEUED);
+        let fit = rate * self.delay.base() as f64 + queue;
+        // A receiver that reads once a frame finds each batch in its socket, so batches must not outgrow that.
+        let fits_socket = round.rate * feedback.smoothed as f64 * LARGEST_BURST / round.largest_batch;
+        let fit = fit.min(fits_socket.max(self.window));
+        if queued_rounds > 0 && (round.was_limited || (is_heavy && queued_rounds >= STALL_ROUNDS)) {
+            self.window = self.window.min(fit);
+        } else if round.was_limited && (fit > self.window || !self.is_starting) {
+            // Half of the way, because frames make each round's rate uneven.
+            self.window += (fit - self.window) / 2.0;
+        }
+
+        let in_use = self.window.min(rate * feedback.smoothed as f64);
+        if let Some(verdict) =
+            self.loss.end_round(now, round.was_limited, is_heavy.then_some(in_use), datagram)
+        {
+            self.is_starting = verdict == loss::Verdict::Ambient;
+        }
+        self.window =
+            self.window.min(self.loss.ceiling().unwrap_or(f64::MAX)).max(LEAST_DATAGRAMS * datagram);
+
+        let is_backlogged = self.is_holding_back && !self.is_starting;
+        let has_new_queue = round.was_limited || (is_heavy && !self.delay.is_foreign());
+        self.needs_test = is_backlogged || (queued_rounds > 0 && has_new_queue);
+        if round.was_limited || queued_rounds > 0 {
+            self.last_busy = now;
+        } else if now.micros_since(self.last_busy) > WINDOW_MEMORY {
+            (self.window, self.is_starting) = (STOCK_WINDOW, true);
+            self.delay.forget_test();
+            self.loss.lift_ceiling();
         }
     }
 }

@@ -1,71 +1,78 @@
 //! A token bucket that spreads a window over its round trip.
 
 use crate::Time;
-use crate::protocol::{MILLISECOND, Micros, SECOND};
+use crate::protocol::{MILLISECOND, Micros};
 
 /// Timers have a grain of a millisecond, and batches save system calls.
 const LEAST_BURST_TIME: Micros = 2 * MILLISECOND;
 
-/// Stock's window leaves unpaced, and is paid for afterwards.
-const MOST_DEBT: i64 = (64 << 10) * SECOND as i64;
+/// A receiver may empty its socket only once a frame, and stock's holds about 200 full datagrams. A little over
+/// half of that loses few when two of our frames fall into one of its own.
+pub const LARGEST_BURST: f64 = 108.0 * 1392.0;
 
 pub struct Pacer {
-    /// Bytes a second.
-    rate: u64,
-    /// Bytes times a million, so that short intervals add up. What leaves without asking puts them below zero.
-    tokens: i64,
+    rate: f64,
+    /// The most that leaves at once.
+    capacity: f64,
+    /// What leaves without asking puts them below zero.
+    tokens: f64,
     refilled: Time,
-    /// How long the program leaves the host alone. What falls due meanwhile has to leave in one burst.
-    frame: Micros,
-    /// The most datagrams in that burst.
-    most_burst: u64,
-    /// The datagrams that are kept until the frame's acknowledgements have been read, and when the last ones were.
-    reserve: (u64, Time),
 }
 
 impl Pacer {
+    /// It holds nothing back until it is configured.
     pub fn new(now: Time) -> Self {
-        Self { rate: 1, tokens: 0, refilled: now, frame: 0, most_burst: 2, reserve: (0, now) }
+        Self { rate: LARGEST_BURST, capacity: LARGEST_BURST, tokens: LARGEST_BURST, refilled: now }
     }
 
-    pub fn configure(&mut self, rate: u64, frame: Micros, most_burst: u64) {
-        (self.rate, self.frame, self.most_burst) = (rate.max(1), frame, most_burst.max(2));
+    /// What falls due while the program leaves the host alone for `service_gap` has to leave in one burst.
+    pub fn configure(&mut self, rate: f64, service_gap: Micros, datagram_size: usize) {
+        let burst = rate * service_gap.max(LEAST_BURST_TIME) as f64 + datagram_size as f64;
+        (self.rate, self.capacity) = (rate, burst.min(LARGEST_BURST));
     }
 
-    /// A service call sends before it reads. If that burst filled a short queue, the acknowledgements that follow
-    /// it would be dropped in every frame, until the remote timed out. So half of it waits for the read.
-    pub fn keep_reserve(&mut self, now: Time, is_queue_short: bool, datagram_size: usize) {
-        let burst =
-            (self.rate.saturating_mul(self.frame) / SECOND / datagram_size as u64).min(self.most_burst);
-        self.reserve = (if is_queue_short { burst / 2 } else { 0 }, now);
+    pub fn admits(&self, now: Time) -> bool {
+        self.tokens_at(now) > 0.0
     }
 
-    /// Cancels the debt, which a smaller window would take too long to pay.
-    pub fn forgive(&mut self) {
-        self.tokens = self.tokens.max(0);
-    }
-
-    pub fn admits(&mut self, now: Time, datagram_size: usize) -> bool {
-        let datagram = datagram_size as u64 * SECOND;
-        if now > self.refilled {
-            let burst = self.rate.saturating_mul(LEAST_BURST_TIME.max(self.frame + self.frame / 4));
-            let capacity = burst.saturating_add(datagram).clamp(2 * datagram, self.most_burst * datagram);
-            let earned = self.rate.saturating_mul(now.micros_since(self.refilled));
-            self.tokens = self.tokens.saturating_add_unsigned(earned).min(capacity as i64);
-            self.refilled = now;
-        }
-        let (datagrams, heard) = self.reserve;
-        let reserve = if now.micros_since(heard) > self.frame / 2 { datagrams * datagram } else { 0 };
-        self.tokens >= (datagram + reserve) as i64
-    }
-
-    pub fn spend(&mut self, bytes: usize) {
-        self.tokens = self.tokens.saturating_sub_unsigned(bytes as u64 * SECOND).max(-MOST_DEBT);
+    pub fn spend(&mut self, now: Time, bytes: usize) {
+        (self.tokens, self.refilled) = ((self.tokens_at(now) - bytes as f64).max(-self.capacity), now);
     }
 
     /// When the next datagram will be admitted.
-    pub fn deadline(&self, datagram_size: usize) -> Time {
-        let missing = (datagram_size as u64 * SECOND).saturating_add_signed(-self.tokens);
-        self.refilled.plus_micros(missing.div_ceil(self.rate).max(LEAST_BURST_TIME / 2))
+    pub fn deadline(&self) -> Time {
+        self.refilled.plus_micros(((-self.tokens / self.rate) as Micros + 1).max(MILLISECOND))
+    }
+
+    fn tokens_at(&self, now: Time) -> f64 {
+        (self.tokens + self.rate * now.micros_since(self.refilled) as f64).min(self.capacity)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::at;
+    use super::*;
+
+    /// The datagrams of 1,000 bytes that leave at `millis`.
+    fn burst(pacer: &mut Pacer, millis: u64) -> usize {
+        std::iter::from_fn(|| pacer.admits(at(millis)).then(|| pacer.spend(at(millis), 1000))).count()
+    }
+
+    #[test]
+    fn a_burst_is_one_frames_worth_and_fits_a_small_socket() {
+        for (rate, frame, expected) in [(1.0, 0, 3), (1.0, 16, 17), (100.0, 16, 151)] {
+            let mut pacer = Pacer::new(at(0));
+            pacer.configure(rate, frame * MILLISECOND, 1000);
+            assert_eq!(burst(&mut pacer, 500), expected);
+        }
+    }
+
+    #[test]
+    fn what_left_without_asking_is_paid_for() {
+        let mut pacer = Pacer::new(at(0));
+        pacer.configure(1.0, 9 * MILLISECOND, 1000);
+        pacer.spend(at(0), 15_000);
+        assert!(!pacer.admits(at(5)) && pacer.admits(pacer.deadline()) && pacer.deadline() < at(6));
     }
 }

@@ -9,11 +9,11 @@ mod unreliable;
 use super::payload::Layout;
 use super::queue::Submitted;
 use super::stream::{Stream, Unsent};
-use super::{Queues, ReleaseQueue, Sender};
+use super::{Queues, ReleaseQueue, SendChannel, Sender};
 use crate::Time;
 use crate::protocol::Outgoing;
-use crate::protocol::path::{Path, Risks};
-use crate::wire::{CONTROL_CHANNEL, Kind, Stamp, Writer};
+use crate::protocol::path::{Flight, Path, Risks};
+use crate::wire::{Body, CONTROL_CHANNEL, Header, Kind, Stamp, Writer};
 
 /// A stock receiver refuses even the packet that it waits for once 32 MiB wait.
 const RECEIVER_BUDGET: usize = 30 << 20;
@@ -27,7 +27,11 @@ const SPARSE_ALLOWANCE: usize = 4 * SPARSE;
 pub enum Window {
     /// Congestion control. Until the path shows congestion, this many bytes of payload may always be in flight.
     Adaptive(usize),
-    /// Stock's rule, with this many bytes of payload.
+    /// The same, but what congestion control would have to decide on waits for a later turn.
+    Urgent(usize),
+    /// Congestion control, and never more than this many bytes of payload.
+    Limited(usize),
+    /// Stock's rule alone, with this many bytes of payload.
     Fixed(usize),
 }
 
@@ -40,6 +44,8 @@ struct Allowance {
     payload: usize,
     /// The bytes in flight below which sparse channels may send.
     sparse: usize,
+    /// Whether it is congestion control that holds back whatever does not fit.
+    is_adaptive: bool,
 }
 
 /// Why no more was written.
@@ -62,13 +68,29 @@ struct Builder<'a, 'b, P> {
     commands: u32,
     has_repeats: bool,
     window_was_full: bool,
+    is_congested: bool,
 }
 
 pub struct Filled {
     /// Whether any command asks for an acknowledgement.
     pub wants_ack: bool,
-    /// Whether there may be another datagram to send now.
-    pub more: bool,
+    pub progress: Progress,
+}
+
+/// What is left to send now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    /// There may be another datagram.
+    More,
+    /// Only what [`Window::Urgent`] leaves for later.
+    Bulk,
+    Done,
+}
+
+impl<P> SendChannel<P> {
+    pub(super) fn is_sparse(&self) -> bool {
+        self.stream.in_flight < SPARSE
+    }
 }
 
 impl<P: Outgoing> Sender<P> {
@@ -84,7 +106,8 @@ impl<P: Outgoing> Sender<P> {
     ) -> Filled {
         self.start_datagram(now);
         let allowance = self.allowance(window, path, now);
-        let stamp = Stamp::at(now);
+        let (stamp, start) = (Stamp::at(now), out.len());
+        let is_congested = self.queues.pending.unreliable > 0 && path.congestion.is_congested(now);
         let mut builder = Builder {
             out,
             path,
@@ -95,19 +118,42 @@ impl<P: Outgoing> Sender<P> {
             commands: 0,
             has_repeats: false,
             window_was_full: false,
+            is_congested,
         };
-        let more = self.write_all(&mut builder, window).is_err();
-        let is_holding_back = builder.window_was_full && matches!(window, Window::Adaptive(_));
-        let bytes = self.queues.in_flight.open_bytes();
-        builder.path.congestion.on_sent(bytes, is_holding_back);
+        let mut is_full = self.write_all(&mut builder, window).is_err();
+        // A setting that was replaced is resent as a ping, which is shorter than its record says.
+        let unreliable = (builder.out.len() - start).saturating_sub(self.queues.in_flight.open_bytes());
+        self.queues.in_flight.record_unreliable(unreliable);
+        if !is_full && self.needs_follower(now) {
+            self.queue_probe(Body::Ping);
+            // A datagram that is longer than the one before cannot be part of its segmented run, and the ping
+            // has to be, to show whether such runs arrive.
+            let length = builder.out.len() + Kind::Ping.size() + Header::MAXIMUM_SIZE - Header::MINIMUM_SIZE;
+            is_full = self.run_length.is_some_and(|run| length > run)
+                || self.write_control(builder.out, stamp).is_err();
+        }
+        self.run_length = is_full.then(|| builder.out.len());
+
+        let (congestion, reliable) = (&mut builder.path.congestion, self.queues.in_flight.open_bytes());
+        if reliable + unreliable > 0 {
+            congestion.on_sent(now, Flight { reliable, unreliable }, self.queues.in_flight.flight());
+        }
+        let progress = match window {
+            _ if is_full => Progress::More,
+            Window::Urgent(_) if builder.window_was_full => Progress::Bulk,
+            _ => Progress::Done,
+        };
+        if progress == Progress::Done {
+            congestion.set_holding_back(builder.window_was_full && allowance.is_adaptive);
+        }
         self.totals.commands_sent = self.totals.commands_sent.wrapping_add(builder.commands);
-        Filled { wants_ack: builder.has_repeats || bytes > 0, more }
+        Filled { wants_ack: builder.has_repeats || reliable > 0, progress }
     }
 
     /// Starts a datagram with a ping that probes the path.
     pub fn write_probe(&mut self, out: &mut Writer<'_>, now: Time) {
         self.start_datagram(now);
-        self.queue_probe();
+        self.queue_probe(Body::Ping);
         // An empty datagram has room for any command.
         let _ = self.write_control(out, Stamp::at(now));
     }
@@ -133,16 +179,20 @@ impl<P: Outgoing> Sender<P> {
         }
     }
 
-    fn allowance(&self, window: Window, path: &mut Path, now: Time) -> Allowance {
+    fn allowance(&self, window: Window, path: &Path, now: Time) -> Allowance {
+        let (congestion, in_flight) = (&path.congestion, &self.queues.in_flight);
+        let admits = || congestion.admits(now, in_flight.flight(), path.datagram_size());
+        let fixed = |payload| Allowance { open: false, payload, sparse: 0, is_adaptive: false };
         match window {
-            Window::Fixed(payload) => Allowance { open: false, payload, sparse: 0 },
-            Window::Adaptive(_) if self.queues.pending.reliable == 0 => {
-                Allowance { open: false, payload: 0, sparse: 0 }
-            }
-            Window::Adaptive(payload) => Allowance {
-                open: path.congestion.admits(now, self.queues.in_flight.bytes, path.datagram_size()),
-                payload: if path.congestion.has_shown_congestion(now) { 0 } else { payload },
-                sparse: path.congestion.window() + SPARSE_ALLOWANCE,
+            _ if self.queues.pending.reliable == 0 => fixed(0),
+            Window::Fixed(payload) => fixed(payload),
+            Window::Limited(payload) if congestion.unpaced(now, payload) > 0 || admits() => fixed(payload),
+            Window::Limited(_) => Allowance { is_adaptive: true, ..fixed(0) },
+            Window::Adaptive(payload) | Window::Urgent(payload) => Allowance {
+                open: matches!(window, Window::Adaptive(_)) && admits(),
+                payload: congestion.unpaced(now, payload),
+                sparse: congestion.largest_flight() + SPARSE_ALLOWANCE,
+                is_adaptive: true,
             },
         }
     }
@@ -319,7 +369,9 @@ impl<P: Outgoing> Sender<P> {
         queues.undeliverable += unsent.starts.unwrap_or(0) as usize;
         queues.pending.reliable -= 1;
         builder.commands += 1;
-        self.repeats.offer(id, sequence, unsent.size, builder.now);
+        if channel.is_sparse() {
+            self.repeats.offer(id, sequence, unsent.size, builder.now);
+        }
         (&mut channel.stream, queues.in_flight.record(id, sequence, unsent.size, unsent.payload))
     }
 }

@@ -58,8 +58,7 @@ impl<P: Outgoing> Sender<P> {
     #[inline(never)]
     pub(super) fn write_repeats(&mut self, builder: &mut Builder<'_, '_, P>, window: Window) {
         let now = builder.now;
-        let is_thin = self.queues.backlog.is_empty() && self.queues.current.is_none();
-        if !is_thin || !matches!(window, Window::Adaptive(_)) || builder.path.congestion.is_congested(now) {
+        if !matches!(window, Window::Adaptive(_) | Window::Urgent(_)) {
             self.repeats.candidates.clear();
         }
         if builder.out.is_empty() && self.queues.submitted.is_empty() {

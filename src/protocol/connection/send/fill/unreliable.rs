@@ -1,15 +1,36 @@
 //! Writing the packets that are sent once, unless the throttle drops them.
 
 use super::{Blocked, Builder};
-use crate::protocol::Outgoing;
+use crate::Time;
 use crate::protocol::connection::send::queue::Submitted;
 use crate::protocol::connection::send::{ReleaseQueue, Sender};
+use crate::protocol::{MILLISECOND, Micros, Outgoing};
 use crate::wire::{Body, Command, Kind, Sequence};
 
 /// An unreliable packet this far ahead of the receiver could be taken for one of an earlier lap.
 const TOO_FAR_AHEAD: u32 = 32_768;
 
+/// A ping follows so many unreliable bytes, about two datagrams. It and its acknowledgement add 2% at most.
+const MOST_UNFOLLOWED: usize = 2500;
+
+/// Such pings are at least this far apart. One each frame is enough to follow the path.
+const FOLLOWER_SPACING: Micros = 10 * MILLISECOND;
+
 impl<P: Outgoing> Sender<P> {
+    /// Whether a ping must end the burst. Only its acknowledgement can show that unreliable packets have left
+    /// the path, and how long they took. While acknowledgements are overdue, the resends do that.
+    pub(super) fn needs_follower(&mut self, now: Time) -> bool {
+        let in_flight = &self.queues.in_flight;
+        let is_needed = (std::mem::take(&mut self.has_dropped) || in_flight.unfollowed() >= MOST_UNFOLLOWED)
+            && in_flight.open_bytes() == 0
+            && self.recovery.timeouts == 0
+            && now.micros_since(self.last_follower) >= FOLLOWER_SPACING;
+        if is_needed {
+            self.last_follower = now;
+        }
+        is_needed
+    }
+
     /// Writes the rest of the unreliable packet at the front, or drops it, and releases it.
     #[inline(always)]
     pub(super) fn write_unreliable(&mut self, builder: &mut Builder<'_, '_, P>) -> Result<(), Blocked> {
@@ -21,7 +42,12 @@ impl<P: Outgoing> Sender<P> {
         if queues.fragments_sent == 0 {
             builder.require_room(layout.size(0))?;
             let ahead = reliable.wrapping_add(1).wrapping_sub(channel.stream.oldest());
-            sent = (ahead <= TOO_FAR_AHEAD || kind == Kind::Unsequenced) && builder.path.throttle.admits();
+            let (path, flight) = (&mut *builder.path, queues.in_flight.flight());
+            let fits = !builder.is_congested
+                || path.congestion.admits_unreliable(builder.now, flight, layout.total_size());
+            sent = (ahead <= TOO_FAR_AHEAD || kind == Kind::Unsequenced)
+                && path.throttle.admits(fits, &mut path.drops);
+            self.has_dropped |= !fits;
         }
         if !sent {
             self.totals.packets_dropped += 1;

@@ -1,6 +1,7 @@
 //! Sending, as it shows on the wire and to the two programs. The client sends throughout.
 
 mod blocked;
+mod order;
 mod queueing;
 mod recovery;
 mod sizes;

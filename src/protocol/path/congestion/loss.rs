@@ -1,0 +1,228 @@
+//! Lasting loss, and the ceiling that it puts on the window.
+//!
+//! A policer or a short queue drops without adding delay, and so does a bad radio link. Each cut is a test: loss
+//! that outlasts several is the link's own, and is allowed for from then on.
+
+use crate::Time;
+use crate::protocol::Micros;
+
+/// A sample is at least a round, and at least so many datagrams.
+const SAMPLE_DATAGRAMS: u32 = 20;
+
+/// A sample is bad if it lost more than one datagram, and more than this share beyond the link's own.
+const TOLERATED: f64 = 0.04;
+
+/// Chance moves a sample up to about this many times the link's own loss.
+const AMBIENT_SPREAD: f64 = 1.5;
+
+/// One lost datagram of acknowledgements looks like 32 losses, so the first cut needs so many bad samples in a row.
+const LASTING_SAMPLES: u8 = 3;
+
+/// Two samples in a row that both lost this share are enough.
+const SEVERE: f64 = 0.3;
+
+/// A cut leaves this share of what was getting through.
+const CUT: f64 = 0.85;
+
+/// Loss that is still there at this share of the first ceiling is the link's own.
+const AMBIENT_CUT: f64 = 0.65;
+
+/// No link that a game can be played on loses more than this by itself.
+const MOST_AMBIENT: f64 = 0.2;
+
+/// How far the link's own loss moves towards a sample with less.
+const AMBIENT_DECAY: f64 = 0.03;
+
+/// The first good sample raises the ceiling by this share, and each further one by twice as much.
+const FIRST_RISE: f64 = 0.005;
+
+/// So many good samples, which about double the ceiling, lift it.
+const GOOD_SAMPLES: u8 = 8;
+
+/// The datagrams that each round adds. This lets a small window gain on a large one, as in Reno.
+const ADDITIVE_RISE: f64 = 0.3;
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    lost: u32,
+    total: u32,
+}
+
+impl Counts {
+    fn share(self) -> f64 {
+        f64::from(self.lost) / f64::from(self.total.max(1))
+    }
+}
+
+/// A series of cuts.
+#[derive(Clone, Copy)]
+struct Episode {
+    ceiling: f64,
+    first_ceiling: f64,
+    /// Since the first cut.
+    counts: Counts,
+    /// Since the last cut.
+    good_samples: u8,
+}
+
+/// What lasting loss was taken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Overflow,
+    Ambient,
+}
+
+#[derive(Default)]
+pub struct LossEstimator {
+    sample: Counts,
+    last_share: f64,
+    bad_samples: u8,
+    /// The share that the link loses whatever we send.
+    ambient: f64,
+    episode: Option<Episode>,
+    /// What was sent before this says nothing about the present ceiling.
+    last_cut: Time,
+}
+
+impl LossEstimator {
+    pub fn ceiling(&self) -> Option<f64> {
+        self.episode.map(|episode| episode.ceiling)
+    }
+
+    pub fn lift_ceiling(&mut self) {
+        self.episode = None;
+    }
+
+    /// Whether the last sample was bad.
+    pub fn is_suspect(&self) -> bool {
+        self.bad_samples > 0
+    }
+
+    /// The share that is being lost, while we may be the cause.
+    pub fn excess(&self) -> f64 {
+        if self.is_suspect() || self.episode.is_some() { self.last_share } else { 0.0 }
+    }
+
+    pub fn on_arrived(&mut self, now: Time, round_trip: Micros, datagrams: u32) {
+        if now.micros_since(self.last_cut) > round_trip {
+            self.sample.total += datagrams;
+        }
+    }
+
+    pub fn on_lost(&mut self, sent_at: Time) {
+        if sent_at > self.last_cut {
+            self.sample = Counts { lost: self.sample.lost + 1, total: self.sample.total + 1 };
+        }
+    }
+
+    /// `in_use` is the part of the window that gets through, unless the stream is too thin to be cut.
+    pub fn end_round(
+        &mut self,
+        now: Time,
+        was_limited: bool,
+        in_use: Option<f64>,
+        datagram: f64,
+    ) -> Option<Verdict> {
+        if let Some(episode) = self.episode.as_mut().filter(|_| was_limited) {
+            episode.ceiling += ADDITIVE_RISE * datagram;
+        }
+        if self.sample.total < SAMPLE_DATAGRAMS {
+            return None;
+        }
+        let sample = std::mem::take(&mut self.sample);
+        let (share, previous) = (sample.share(), std::mem::replace(&mut self.last_share, sample.share()));
+        let is_bad = sample.lost > 1 && share > TOLERATED + AMBIENT_SPREAD * self.ambient;
+        self.bad_samples = if is_bad { self.bad_samples.saturating_add(1) } else { 0 };
+
+        let Some(episode) = &mut self.episode else {
+            self.ambient -= (self.ambient - share).max(0.0) * AMBIENT_DECAY;
+            let is_severe = self.bad_samples > 1 && share.min(previous) > SEVERE;
+            let ceiling = CUT * in_use.filter(|_| is_severe || self.bad_samples >= LASTING_SAMPLES)?;
+            self.episode =
+                Some(Episode { ceiling, first_ceiling: ceiling, counts: Counts::default(), good_samples: 0 });
+            (self.last_cut, self.bad_samples) = (now, 0);
+            return Some(Verdict::Overflow);
+        };
+        episode.counts.lost = episode.counts.lost.saturating_add(sample.lost);
+        episode.counts.total = episode.counts.total.saturating_add(sample.total);
+        if !is_bad {
+            episode.ceiling *= 1.0 + FIRST_RISE * f64::from(1 << episode.good_samples);
+            episode.good_samples += 1;
+            self.episode.take_if(|episode| episode.good_samples == GOOD_SAMPLES);
+            return None;
+        }
+        (episode.ceiling, episode.good_samples) = (CUT * in_use?.min(episode.ceiling), 0);
+        (self.last_cut, self.bad_samples) = (now, 0);
+        if episode.ceiling >= AMBIENT_CUT * episode.first_ceiling || episode.counts.share() >= MOST_AMBIENT {
+            return Some(Verdict::Overflow);
+        }
+        self.ambient = self.ambient.max(episode.counts.share());
+        self.episode = None;
+        Some(Verdict::Ambient)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::at;
+    use super::*;
+
+    const WINDOW: f64 = 100_000.0;
+
+    /// Plays one round for each count of losses in 100 datagrams, and gives the last verdict.
+    fn play(estimator: &mut LossEstimator, losses: &[u32]) -> Option<Verdict> {
+        let round = |&lost: &u32| {
+            let now = estimator.last_cut.max(at(0)).plus_micros(1000);
+            (0..lost).for_each(|_| estimator.on_lost(now));
+            estimator.on_arrived(now, 0, 100 - lost);
+            estimator.end_round(now, false, Some(WINDOW), 1400.0)
+        };
+        losses.iter().map(round).last().flatten()
+    }
+
+    #[test]
+    fn only_lasting_loss_cuts() {
+        for (losses, is_cut) in
+            [(&[32, 0, 32, 10, 0][..], false), (&[4; 9], false), (&[10, 10, 10], true), (&[40, 40], true)]
+        {
+            let mut estimator = LossEstimator::default();
+            play(&mut estimator, losses);
+            assert_eq!(estimator.ceiling(), is_cut.then_some(CUT * WINDOW), "{losses:?}");
+        }
+    }
+
+    #[test]
+    fn what_was_sent_before_a_cut_does_not_cut_again() {
+        let mut estimator = LossEstimator::default();
+        play(&mut estimator, &[10; 3]);
+        (0..50).for_each(|_| estimator.on_lost(at(0)));
+        assert_eq!(play(&mut estimator, &[0]), None);
+    }
+
+    #[test]
+    fn the_ceiling_rises_slowly_and_is_then_lifted() {
+        let mut estimator = LossEstimator::default();
+        play(&mut estimator, &[10, 10, 10, 0, 0, 0]);
+        let ceiling = estimator.ceiling().unwrap();
+        assert!(ceiling > CUT * WINDOW && ceiling < WINDOW);
+        estimator.end_round(at(1), true, Some(WINDOW), 1000.0);
+        assert_eq!(estimator.ceiling(), Some(ceiling + 300.0));
+        play(&mut estimator, &[0; 5]);
+        assert_eq!(estimator.ceiling(), None);
+    }
+
+    #[test]
+    fn loss_that_outlasts_the_cuts_is_allowed_for_until_it_ends() {
+        let mut estimator = LossEstimator::default();
+        assert_eq!(play(&mut estimator, &[10; 6]), Some(Verdict::Ambient));
+        play(&mut estimator, &[10; 50]);
+        assert_eq!(estimator.ceiling(), None);
+        play(&mut estimator, &[0; 50]);
+        assert_eq!(play(&mut estimator, &[10; 3]), Some(Verdict::Overflow));
+    }
+
+    #[test]
+    fn heavy_loss_is_never_the_links_own() {
+        assert_eq!(play(&mut LossEstimator::default(), &[25; 6]), Some(Verdict::Overflow));
+    }
+}
