@@ -1,4 +1,4 @@
-/* Tests of enet/ext.h. The argument names one. All but those of waking run on the rig's virtual time. */
+/* Tests of enet/ext.h. The argument names one. All but those that wake a thread run on the rig's virtual time. */
 #include <enet/ext.h>
 
 #include "rig.h"
@@ -333,6 +333,90 @@ static void admission_reaches_stock_clients(void) {
     CHECK(stock_calls(ENET_ADMISSION_REFUSE).type == ENET_EVENT_TYPE_NONE);
 }
 
+/* One direction of a transport in memory. It is so small that a large packet fills it. */
+typedef struct Pipe {
+    enet_uint8 data[4][ENET_PROTOCOL_MAXIMUM_MTU];
+    size_t lengths[4], written, read, refused;
+} Pipe;
+
+static Pipe pipes[2];
+static int forced_status;
+static const ENetAddress far_end = {0x01020304, 9};
+
+static int ENET_CALLBACK send_by_pipe(void *context, const ENetAddress *address, const void *data, size_t length) {
+    Pipe *pipe = &pipes[context == &server];
+    CHECK(address->host == far_end.host && address->port == far_end.port && length <= server.host->mtu);
+    if (pipe->written - pipe->read == 4) {
+        pipe->refused++;
+        return 0;
+    }
+    memcpy(pipe->data[pipe->written % 4], data, length);
+    pipe->lengths[pipe->written++ % 4] = length;
+    return 1;
+}
+
+static int ENET_CALLBACK receive_by_pipe(void *context, ENetAddress *address, void *data, size_t room) {
+    Pipe *pipe = &pipes[context != &server];
+    if (forced_status != 0 || pipe->written == pipe->read) {
+        return forced_status;
+    }
+    CHECK(room >= ENET_PROTOCOL_MAXIMUM_MTU);
+    *address = far_end;
+    memcpy(data, pipe->data[pipe->read % 4], pipe->lengths[pipe->read % 4]);
+    return (int)pipe->lengths[pipe->read++ % 4];
+}
+
+static void transport_replaces_the_socket(void) {
+    set_up();
+    ENetTransport transport = {&server, send_by_pipe, NULL, 2};
+    CHECK(enet_host_set_transport(server.host, &transport) == -1 && enet_host_set_transport(server.host, NULL) == -1);
+    transport.receive = receive_by_pipe;
+    CHECK(enet_host_set_transport(server.host, &transport) == 0);
+    transport.context = &client;
+    CHECK(enet_host_set_transport(client.host, &transport) == 0);
+    client.peer = enet_host_connect(client.host, &far_end, 2, 0);
+    CHECK(enet_host_set_transport(client.host, &transport) == -1);
+    run(20);
+    send_bytes(0, 100000);
+    run(1000);
+    CHECK(server.packets == 1 && pipes[0].refused > 0 && statistics_of(client.peer).commandsResent == 0);
+    CHECK(rig_socket_counters(client.host->socket).sent == 0);
+
+    /* A wake must not leave the loop spinning. */
+    CHECK(enet_host_wake(server.host) == 0);
+    CHECK(run(100) <= 110);
+    int statuses[] = {-2, 1000000, -1};
+    for (int i = 0; i < 3; i++) {
+        forced_status = statuses[i];
+        CHECK(enet_host_service(server.host, NULL, 0) == (forced_status == -1 ? -1 : 0));
+    }
+}
+
+/* Puts a byte in front of each datagram on the host's own socket, as a proxy's header is. */
+static int ENET_CALLBACK send_wrapped(void *host, const ENetAddress *address, const void *data, size_t length) {
+    ENetBuffer parts[] = {{"W", 1}, {(void *)data, length}};
+    return enet_socket_send(((ENetHost *)host)->socket, address, parts, 2);
+}
+
+static int ENET_CALLBACK receive_wrapped(void *host, ENetAddress *address, void *data, size_t room) {
+    char header = 0;
+    ENetBuffer parts[] = {{&header, 1}, {data, room}};
+    int length = enet_socket_receive(((ENetHost *)host)->socket, address, parts, 2);
+    CHECK(length <= 0 || (header == 'W' && length <= 1 + (int)server.host->mtu));
+    return length > 0 ? length - 1 : length;
+}
+
+static void transport_wraps_the_socket(void) {
+    set_up();
+    CHECK(enet_host_set_transport(server.host, &(ENetTransport){server.host, send_wrapped, receive_wrapped, 0}) == 0);
+    CHECK(enet_host_set_transport(client.host, &(ENetTransport){client.host, send_wrapped, receive_wrapped, 0}) == 0);
+    call();
+    run(300);
+    send_bytes(0, 1000000);
+    run(3000);
+    CHECK(server.packets == 1 && run(1000) < 30);
+}
+
 static void *wake_soon(void *host) {
     usleep(2000);
     CHECK(enet_host_wake(host) == 0);
@@ -374,6 +458,35 @@ static void wake_is_kept_for_one_call(void) {
     CHECK(poll(&watched, 1, 0) == 0);
 }
 
+static void shared_port_deals_out_callers_and_wakes_each_host(void) {
+    enum { CALLERS = 32 };
+    ENetAddress address = {ENET_HOST_TO_NET_32(0x7F000001), 0};
+    CHECK((server.host = enet_host_create_shared(&address, CALLERS, 0, 0, 0)) != NULL);
+    address = server.host->address;
+    CHECK((client.host = enet_host_create_shared(&address, CALLERS, 0, 0, 0)) != NULL);
+    CHECK(enet_host_create(&address, 1, 0, 0, 0) == NULL && enet_host_create_shared(NULL, 1, 0, 0, 0) == NULL);
+    enet_uint32 start = enet_time_get();
+    for (int round = 0; round < 8; round++) {
+        ENetHost *host = round % 2 == 0 ? server.host : client.host;
+        pthread_t waker;
+        CHECK(pthread_create(&waker, NULL, wake_soon, host) == 0);
+        CHECK(enet_host_service(host, NULL, PATIENCE_MS) == 0 && enet_time_get() - start < PATIENCE_MS);
+        CHECK(pthread_join(waker, NULL) == 0);
+    }
+    for (int count = 1; count <= CALLERS; count++) {
+        End caller = {.host = enet_host_create(NULL, 1, 0, 0, 0)};
+        CHECK(enet_host_connect(caller.host, &address, 1, 0) != NULL);
+        while (server.connects + client.connects < count) {
+            CHECK(enet_time_get() - start < PATIENCE_MS);
+            service(&caller);
+            service(&server);
+            service(&client);
+        }
+        enet_host_destroy(caller.host);
+    }
+    CHECK(server.connects > 0 && client.connects > 0);
+}
+
 #define TEST(name) {#name, name}
 
 static const struct {
@@ -392,6 +505,9 @@ static const struct {
     TEST(reason_is_a_timeout),
     TEST(reason_is_no_answer),
     TEST(admission_reaches_stock_clients),
+    TEST(transport_replaces_the_socket),
+    TEST(transport_wraps_the_socket),
+    TEST(shared_port_deals_out_callers_and_wakes_each_host),
     TEST(wake_ends_a_blocked_call),
     TEST(wake_is_kept_for_one_call),
 };

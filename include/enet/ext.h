@@ -56,6 +56,26 @@ typedef enum _ENetAdmission {
 } ENetAdmission;
 
 /**
+ * A program's own way of moving a host's datagrams. The callbacks must not block, and their calls on the host
+ * fail. Each returns -1 only if the transport is broken, which fails the service call.
+ */
+typedef struct _ENetTransport {
+  void *context;
+  /**
+   * Sends one datagram. Returns a positive number if it is sent or lost, or 0 to be given it again later.
+   */
+  int (ENET_CALLBACK *send)(void *context, const ENetAddress *address, const void *data, size_t length);
+  /**
+   * Takes one datagram of at most `room` bytes. Returns its length, 0 if there is none, or -2 if it skipped one.
+   */
+  int (ENET_CALLBACK *receive)(void *context, ENetAddress *address, void *data, size_t room);
+  /**
+   * The milliseconds after which a waiting host calls `receive` again; 0 if `receive` reads `host->socket`.
+   */
+  enet_uint32 pollInterval;
+} ENetTransport;
+
+/**
  * A request to connect. Nothing has proved the address yet: anyone can forge it. Later releases may add members
  * at the end.
  */
@@ -168,6 +188,25 @@ typedef struct _ENetChannelStatistics {
 } ENetChannelStatistics;
 
 /**
+ * Has the host send and receive through a copy of `transport` from now on. Returns 0, or -1 if that or one of its
+ * callbacks is NULL, or if any slot is in use.
+ *
+ * The caller must uphold:
+ * `host` is valid. `transport` is NULL or readable, and its context stays valid until the host is destroyed.
+ */
+ENET_API int enet_host_set_transport(ENetHost *host, const ENetTransport *transport);
+
+/**
+ * As `enet_host_create`, on a port that several hosts share, so that each can have a thread. The system deals the
+ * callers out among them. Make them all before anyone calls, and keep them all: when one comes or goes,
+ * connections move to hosts that do not know them. Returns NULL without an address, and on systems other than Linux.
+ *
+ * The caller must uphold:
+ * `address` is NULL or readable.
+ */
+ENET_API ENetHost *enet_host_create_shared(const ENetAddress *address, size_t peerCount, size_t channelLimit, enet_uint32 incomingBandwidth, enet_uint32 outgoingBandwidth);
+
+/**
  * Has `callback` decide on each call before that takes a slot, also while the host is full; NULL removes it. A
  * caller repeats its call until it is answered, so the callback may see one several times. Returns 0, or -1 from
  * a callback that must not call the host.
@@ -188,7 +227,8 @@ ENET_API int enet_host_next_timeout(ENetHost *host);
 
 /**
  * Makes the `enet_host_service` call that is waiting, or else the next one that would wait, return 0.
- * `host->socket` also becomes readable. Returns 0, or -1 if the host cannot send to itself.
+ * `host->socket` also becomes readable, unless its port is shared. Returns 0, or -1 if the host cannot send to
+ * itself.
  *
  * The caller must uphold:
  * `host` is valid, and is not being destroyed.

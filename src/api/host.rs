@@ -36,7 +36,25 @@ impl Host {
     /// # Errors
     /// [`Error::Bind`] if the port is taken; [`Error::OutOfRange`]; [`Error::Environment`].
     pub fn server(address: SocketAddr, config: Config) -> Result<Self, Error> {
-        let socket = UdpTransport::bind(address).inspect_err(|error| log::bind_failed(address, error));
+        Self::listen(UdpTransport::bind, address, config)
+    }
+
+    /// As [`server`](Self::server), on a port that several hosts share, so that each can have a thread. The system
+    /// deals the callers out among them. Make them all before anyone calls, and keep them all: when one comes or
+    /// goes, connections move to hosts that do not know them.
+    ///
+    /// # Errors
+    /// As for [`server`](Self::server). Systems other than Linux give [`Error::Bind`].
+    pub fn shared(address: SocketAddr, config: Config) -> Result<Self, Error> {
+        Self::listen(UdpTransport::bind_shared, address, config)
+    }
+
+    fn listen(
+        bind: fn(SocketAddr) -> io::Result<UdpTransport>,
+        address: SocketAddr,
+        config: Config,
+    ) -> Result<Self, Error> {
+        let socket = bind(address).inspect_err(|error| log::bind_failed(address, error));
         Self::on_socket(socket.map_err(|source| Error::Bind { address, source })?, config)
     }
 

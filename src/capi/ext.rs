@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use super::abi::{ENetAddress, ENetHost, ENetPeer};
 use super::handle::{Handle, call_on_peer, read_peer};
+use super::transport::ProgramTransport;
+use crate::net::UdpTransport;
 use crate::protocol::{DisconnectReason, Interface};
 
 /// Why a connection ended.
@@ -101,6 +103,79 @@ pub struct ENetCall {
 pub type ENetAdmissionCallback =
     Option<unsafe extern "C" fn(context: *mut c_void, call: *const ENetCall, refusal: *mut u32) -> c_int>;
 
+/// A program's own way of moving a host's datagrams. The callbacks must not block, and their calls on the host
+/// fail. Each returns -1 only if the transport is broken, which fails the service call.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ENetTransport {
+    pub context: *mut c_void,
+    /// Sends one datagram. Returns a positive number if it is sent or lost, or 0 to be given it again later.
+    pub send: Option<
+        unsafe extern "C" fn(
+            context: *mut c_void,
+            address: *const ENetAddress,
+            data: *const c_void,
+            length: usize,
+        ) -> c_int,
+    >,
+    /// Takes one datagram of at most `room` bytes. Returns its length, 0 if there is none, or -2 if it skipped one.
+    pub receive: Option<
+        unsafe extern "C" fn(
+            context: *mut c_void,
+            address: *mut ENetAddress,
+            data: *mut c_void,
+            room: usize,
+        ) -> c_int,
+    >,
+    /// The milliseconds after which a waiting host calls `receive` again; 0 if `receive` reads `host->socket`.
+    pub poll_interval: u32,
+}
+
+/// Has the host send and receive through a copy of `transport` from now on. Returns 0, or -1 if that or one of its
+/// callbacks is NULL, or if any slot is in use.
+///
+/// # Safety
+/// `host` is valid. `transport` is NULL or readable, and its context stays valid until the host is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_set_transport(
+    host: *mut ENetHost,
+    transport: *const ENetTransport,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let (host, relay) = unsafe {
+        (Handle::of(host), transport.as_ref().and_then(|&transport| ProgramTransport::new(transport)))
+    };
+    let done = host.call(|state| {
+        let driver = &mut state.driver;
+        let relay = relay.filter(|_| driver.endpoint.slots.first_used_from(0).is_none())?;
+        driver.transport.set_relay(Box::new(relay));
+        driver.endpoint.context.transport.segments = false;
+        Some(())
+    });
+    done.flatten().map_or(-1, |()| 0)
+}
+
+/// As `enet_host_create`, on a port that several hosts share, so that each can have a thread. The system deals the
+/// callers out among them. Make them all before anyone calls, and keep them all: when one comes or goes,
+/// connections move to hosts that do not know them. Returns NULL without an address, and on systems other than Linux.
+///
+/// # Safety
+/// `address` is NULL or readable.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn enet_host_create_shared(
+    address: *const ENetAddress,
+    peer_count: usize,
+    channel_limit: usize,
+    incoming_bandwidth: u32,
+    outgoing_bandwidth: u32,
+) -> *mut ENetHost {
+    let open =
+        |address: Option<_>| UdpTransport::bind_shared(address.ok_or(std::io::ErrorKind::InvalidInput)?);
+    // SAFETY: the caller's promise.
+    let address = unsafe { address.as_ref() }.copied();
+    super::host::create(open, address, peer_count, channel_limit, (incoming_bandwidth, outgoing_bandwidth))
+}
+
 /// Has `callback` decide on each call before that takes a slot, also while the host is full; NULL removes it. A
 /// caller repeats its call until it is answered, so the callback may see one several times. Returns 0, or -1 from
 /// a callback that must not call the host.
@@ -140,7 +215,8 @@ pub unsafe extern "C" fn enet_host_next_timeout(host: *mut ENetHost) -> c_int {
 }
 
 /// Makes the `enet_host_service` call that is waiting, or else the next one that would wait, return 0.
-/// `host->socket` also becomes readable. Returns 0, or -1 if the host cannot send to itself.
+/// `host->socket` also becomes readable, unless its port is shared. Returns 0, or -1 if the host cannot send to
+/// itself.
 ///
 /// # Safety
 /// `host` is valid, and is not being destroyed.

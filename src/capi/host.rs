@@ -1,5 +1,7 @@
 //! Making, setting up and destroying hosts.
 
+use std::io;
+use std::net::SocketAddr;
 use std::ptr::null_mut;
 
 use super::abi::{ENET_HOST_ANY, ENetAddress, ENetCompressor, ENetHost, ENetPacket, ENetPeer};
@@ -30,6 +32,26 @@ pub unsafe extern "C" fn enet_host_create(
     incoming_bandwidth: u32,
     outgoing_bandwidth: u32,
 ) -> *mut ENetHost {
+    // SAFETY: the caller's promise.
+    let address = unsafe { address.as_ref() }.copied();
+    create(
+        UdpTransport::inheritable,
+        address,
+        peer_count,
+        channel_limit,
+        (incoming_bandwidth, outgoing_bandwidth),
+    )
+}
+
+type OpenSocket = fn(Option<SocketAddr>) -> io::Result<UdpTransport>;
+
+pub(super) fn create(
+    open_socket: OpenSocket,
+    address: Option<ENetAddress>,
+    peer_count: usize,
+    channel_limit: usize,
+    bandwidths: (u32, u32),
+) -> *mut ENetHost {
     if peer_count > MAXIMUM_PEERS {
         return null_mut();
     }
@@ -39,10 +61,9 @@ pub unsafe extern "C" fn enet_host_create(
     }
     let (host, peers) =
         (block.cast::<ENetHost>(), allocate((peer_count * size_of::<ENetPeer>()).max(1)).cast::<ENetPeer>());
-    // SAFETY: `address` is the caller's promise. The blocks are new, and are initialised before they are used.
+    // SAFETY: the blocks are new, and are initialised before they are used.
     unsafe {
-        let address = address.as_ref().copied();
-        let Some(transport) = (!peers.is_null()).then(|| open(address)).flatten() else {
+        let Some(transport) = (!peers.is_null()).then(|| open(open_socket, address)).flatten() else {
             if !peers.is_null() {
                 release(peers.cast());
             }
@@ -59,7 +80,7 @@ pub unsafe extern "C" fn enet_host_create(
         if let Some(asked) = address {
             (*host).address = transport.local_address().map_or(asked, alias::local_to_enet);
         }
-        ((*host).incoming_bandwidth, (*host).outgoing_bandwidth) = (incoming_bandwidth, outgoing_bandwidth);
+        ((*host).incoming_bandwidth, (*host).outgoing_bandwidth) = bandwidths;
         (*host).mtu = transport.longest_datagram().min((*host).mtu as usize) as u32;
         (*host).channel_limit = clamp_channel_limit(channel_limit);
 
@@ -84,8 +105,8 @@ fn start(state: &mut State, address: Option<ENetAddress>) {
     state.driver.log_start(SystemTransport::description);
 }
 
-fn open(address: Option<ENetAddress>) -> Option<SystemTransport> {
-    let socket = UdpTransport::inheritable(address.map(alias::from_enet))
+fn open(open_socket: OpenSocket, address: Option<ENetAddress>) -> Option<SystemTransport> {
+    let socket = open_socket(address.map(alias::from_enet))
         .inspect_err(|error| log::bind_failed(alias::from_enet(address.unwrap_or_default()), error))
         .ok()?;
     SystemTransport::from_environment(socket)

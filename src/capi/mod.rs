@@ -24,6 +24,7 @@ mod service;
 mod socket;
 mod threads;
 mod time;
+mod transport;
 
 /// cbindgen:ignore
 #[cfg(fuzzing)]

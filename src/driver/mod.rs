@@ -19,6 +19,8 @@ use self::log::Log;
 use merging::Merging;
 use sending::Outgoing;
 pub use service::{ServiceCall, Step};
+#[cfg(feature = "capi")]
+pub use system::Relay;
 pub use system::SystemTransport;
 pub use waker::Waker;
 

@@ -13,12 +13,29 @@ use crate::wire::{MAXIMUM_MTU, MINIMUM_MTU};
 pub struct SystemTransport {
     link: Link,
     longest_datagram: usize,
+    relay: Option<Box<dyn Relay>>,
+}
+
+/// Moves a C host's datagrams in place of its socket, on which the host still waits and is woken.
+pub trait Relay: std::fmt::Debug + Send + Sync {
+    fn send(&mut self, outbox: &mut Outbox) -> io::Result<()>;
+    fn receive(&mut self, socket: &mut UdpTransport, inbox: &mut Inbox) -> io::Result<Backlog>;
+    fn next_deadline(&self) -> Option<Time>;
 }
 
 #[derive(Debug)]
 enum Link {
     Plain(UdpTransport),
     Impaired(Box<Impaired<UdpTransport>>),
+}
+
+impl Link {
+    fn socket_mut(&mut self) -> &mut UdpTransport {
+        match self {
+            Self::Plain(socket) => socket,
+            Self::Impaired(impaired) => impaired.get_mut(),
+        }
+    }
 }
 
 macro_rules! on_link {
@@ -38,13 +55,13 @@ impl SystemTransport {
             Setting::Unset | Setting::Off => usize::MAX,
         };
         let Setting::Other(setting) = Setting::of("ENET_SIMULATE") else {
-            return Ok(Self { link: Link::Plain(socket), longest_datagram });
+            return Ok(Self { link: Link::Plain(socket), longest_datagram, relay: None });
         };
         let Simulation { outgoing, incoming, seed } =
             setting.parse().map_err(|error| format!("ENET_SIMULATE: {error}"))?;
         let seed = seed.unwrap_or_else(|| net::random_u32().into());
         let link = Link::Impaired(Box::new(Impaired::asymmetric(socket, outgoing, incoming, seed)));
-        Ok(Self { link, longest_datagram })
+        Ok(Self { link, longest_datagram, relay: None })
     }
 
     /// The socket, for an event loop to wait on or to set options on.
@@ -57,10 +74,12 @@ impl SystemTransport {
 
     #[cfg(feature = "capi")]
     pub(crate) fn socket_mut(&mut self) -> &mut UdpTransport {
-        match &mut self.link {
-            Link::Plain(socket) => socket,
-            Link::Impaired(impaired) => impaired.get_mut(),
-        }
+        self.link.socket_mut()
+    }
+
+    #[cfg(feature = "capi")]
+    pub(crate) fn set_relay(&mut self, relay: Box<dyn Relay>) {
+        self.relay = Some(relay);
     }
 
     /// What the log says about this transport.
@@ -88,12 +107,18 @@ impl Transport for SystemTransport {
 
     #[inline(always)]
     fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
-        on_link!(&mut self.link, link => link.send(outbox))
+        match &mut self.relay {
+            Some(relay) => relay.send(outbox),
+            None => on_link!(&mut self.link, link => link.send(outbox)),
+        }
     }
 
     #[inline(always)]
     fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
-        on_link!(&mut self.link, link => link.receive(inbox))
+        match &mut self.relay {
+            Some(relay) => relay.receive(self.link.socket_mut(), inbox),
+            None => on_link!(&mut self.link, link => link.receive(inbox)),
+        }
     }
 
     fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
@@ -105,7 +130,10 @@ impl Transport for SystemTransport {
     }
 
     fn next_deadline(&self) -> Option<Time> {
-        on_link!(&self.link, link => link.next_deadline())
+        match &self.relay {
+            Some(relay) => relay.next_deadline(),
+            None => on_link!(&self.link, link => link.next_deadline()),
+        }
     }
 
     fn longest_datagram(&self) -> usize {
@@ -113,10 +141,12 @@ impl Transport for SystemTransport {
     }
 
     fn segments(&self) -> bool {
-        self.socket().offload()
+        self.relay.is_none() && self.socket().offload()
     }
 
     fn expect_bursts(&mut self, expected: bool) {
+        // A relay may read the socket itself, and must get one datagram a read.
+        let expected = expected && self.relay.is_none();
         on_link!(&mut self.link, link => link.expect_bursts(expected))
     }
 }

@@ -19,7 +19,7 @@ impl Waker {
     }
 
     /// Makes the service call that is waiting, or else the next one that would wait, return without an event.
-    /// The host's socket also becomes readable, for an event loop that waits on it.
+    /// The host's socket also becomes readable, for an event loop that waits on it, unless its port is shared.
     ///
     /// # Errors
     /// If the host is gone, or cannot send to itself.

@@ -47,6 +47,7 @@ const ROWS: &[(&str, &Workload, &str, Target)] = &[
     ("two-senders", &SENDERS, "", Par),
     ("echo", &ECHO, "", Faster(1.15)),
     ("blocking", &BLOCKING, "", Par),
+    ("shared-port", &BLOCKING, "peers=16 sharers=1", Par),
     ("server-8", &SERVER, "peers=8", Par),
     ("server-32", &SERVER, "", Faster(1.15)),
     ("server-32-any", &SERVER, "any=1", Faster(1.05)),

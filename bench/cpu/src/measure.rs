@@ -32,7 +32,7 @@ impl Measured {
 pub fn measure(row: Row, subjects: &[Subject], options: &Options) -> Measured {
     let can_run = |subject: &Subject| match subject {
         Subject::Rust | Subject::Rusty if row.parameters.flag("c_only") => false,
-        Subject::Rusty if row.parameters.flag("intercept") => false,
+        Subject::Rusty if row.parameters.flag("intercept") || row.parameters.flag("sharers") => false,
         _ => subject.is_ours() || !row.is_beyond_stock(),
     };
     let mut subjects: Vec<Subject> = subjects.iter().copied().filter(can_run).collect();

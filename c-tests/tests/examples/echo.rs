@@ -44,6 +44,19 @@ fn the_tokio_echo_talks_to_stock_in_both_roles() {
 }
 
 #[test]
+fn stock_clients_spread_over_the_hosts_of_a_shared_port() {
+    let (server, port) = Running::serve(&mut rust("cores", &["127.0.0.1:0", "2"]));
+    let hosts = (0..30).map(|_| {
+        assert_eq!(
+            finish(&mut c_echo(&paths::reference_library(), &["call", "127.0.0.1", &port, "one"]), 0).0,
+            "one\n"
+        );
+        server.line().pop().unwrap()
+    });
+    assert_eq!(hosts.collect::<std::collections::BTreeSet<_>>(), ['0', '1'].into());
+}
+
+#[test]
 fn mistakes_are_reported() {
     let (_server, port) = server(&paths::our_library());
     for (arguments, complaint) in [

@@ -22,6 +22,9 @@ pub struct Descriptor {
     /// How many threads are in [`wait`](Self::wait).
     waiting: AtomicUsize,
     pub shortcuts: Shortcuts,
+    /// Present if the port is shared.
+    #[cfg(target_os = "linux")]
+    pub doorbell: std::sync::OnceLock<super::doorbell::Doorbell>,
 }
 
 impl Descriptor {
@@ -35,6 +38,8 @@ impl Descriptor {
             nudged: AtomicBool::new(false),
             waiting: AtomicUsize::new(0),
             shortcuts: Shortcuts::default(),
+            #[cfg(target_os = "linux")]
+            doorbell: Default::default(),
         }
     }
 
@@ -97,7 +102,14 @@ impl Descriptor {
     }
 
     fn becomes_readable(&self, timeout: Duration) -> io::Result<bool> {
-        match system::wait(self.raw(), timeout, &self.shortcuts) {
+        let wait = || {
+            #[cfg(target_os = "linux")]
+            if let Some(doorbell) = self.doorbell.get() {
+                return doorbell.wait(self.raw(), timeout, &self.shortcuts);
+            }
+            system::wait(self.raw(), timeout, &self.shortcuts)
+        };
+        match wait() {
             Err(error) if error.kind() == ErrorKind::Interrupted => Ok(false),
             result => result,
         }
@@ -124,6 +136,10 @@ impl Descriptor {
     /// asked each time, since programs read the socket too and a flag of ours could not know.
     pub fn nudge(&self) -> io::Result<()> {
         self.nudged.store(true, Ordering::Release);
+        #[cfg(target_os = "linux")]
+        if let Some(doorbell) = self.doorbell.get() {
+            return doorbell.ring();
+        }
         if self.becomes_readable(Duration::ZERO)? {
             return Ok(());
         }

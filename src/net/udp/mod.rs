@@ -4,6 +4,8 @@
 mod batch;
 mod control;
 mod descriptor;
+#[cfg(target_os = "linux")]
+mod doorbell;
 #[cfg(feature = "capi")]
 pub(crate) mod dual_stack;
 #[cfg(all(unix, any(test, not(any(target_os = "linux", target_os = "android")))))]
@@ -60,6 +62,32 @@ impl UdpTransport {
     /// from there. On `[::]` it serves IPv4 too, where the system can.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
         Self::open(Socket::new, Some(address))
+    }
+
+    /// As [`bind`](Self::bind), on a port that other sockets of this user may share (`SO_REUSEPORT`). The system
+    /// gives each remote address to one of them. Systems other than Linux give an error.
+    pub fn bind_shared(address: SocketAddr) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        {
+            let create = |domain, kind, protocol| {
+                let socket = Socket::new(domain, kind, protocol)?;
+                socket.set_reuse_port(true).map(|()| socket)
+            };
+            Self::open(create, Some(address))?.with_doorbell_if_shared()
+        }
+        #[cfg(not(target_os = "linux"))]
+        Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            format!("only Linux can share port {}", address.port()),
+        ))
+    }
+
+    fn with_doorbell_if_shared(self) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        if self.socket.descriptor.socket().reuse_port()? {
+            _ = self.socket.descriptor.doorbell.set(doorbell::Doorbell::new()?);
+        }
+        Ok(self)
     }
 
     /// Opens an IPv4 socket for a client. It gets its port when it first sends.
@@ -171,7 +199,7 @@ impl TryFrom<std::net::UdpSocket> for UdpTransport {
     fn try_from(socket: std::net::UdpSocket) -> io::Result<Self> {
         socket.set_nonblocking(true)?;
         let address = socket.local_addr()?;
-        Ok(Self::wrap(socket.into(), Some(address)))
+        Self::wrap(socket.into(), Some(address)).with_doorbell_if_shared()
     }
 }
 

@@ -162,9 +162,18 @@ pub fn option_bytes(raw: Raw, (level, name): Kind) -> io::Result<Vec<u8>> {
 }
 
 /// Returns whether the socket has become readable.
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux has a choice"))]
 pub fn wait(raw: Raw, timeout: Duration, shortcuts: &Shortcuts) -> io::Result<bool> {
-    let mut watched = libc::pollfd { fd: raw, events: libc::POLLIN, revents: 0 };
+    wait_for_any([raw], timeout, shortcuts).map(|[is_readable]| is_readable)
+}
+
+/// Returns which of the descriptors have become readable.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux has a choice"))]
+pub fn wait_for_any<const N: usize>(
+    raws: [Raw; N],
+    timeout: Duration,
+    shortcuts: &Shortcuts,
+) -> io::Result<[bool; N]> {
+    let mut watched = raws.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
     #[cfg(target_os = "linux")]
     shortcuts.ppoll.call(
         &mut watched,
@@ -173,27 +182,29 @@ pub fn wait(raw: Raw, timeout: Duration, shortcuts: &Shortcuts) -> io::Result<bo
     )?;
     #[cfg(not(target_os = "linux"))]
     poll(&mut watched, timeout)?;
-    if watched.revents & libc::POLLNVAL != 0 {
+    if watched.iter().any(|entry| entry.revents & libc::POLLNVAL != 0) {
         return Err(io::Error::from_raw_os_error(libc::EBADF));
     }
-    Ok(watched.revents & libc::POLLIN != 0)
+    Ok(watched.map(|entry| entry.revents & libc::POLLIN != 0))
 }
 
 /// Pacing needs waits of less than a millisecond.
 #[cfg(target_os = "linux")]
-fn ppoll(watched: &mut libc::pollfd, timeout: Duration) -> io::Result<usize> {
+fn ppoll(watched: &mut [libc::pollfd], timeout: Duration) -> io::Result<usize> {
     // SAFETY: `timespec` is plain integers.
     let mut limit: libc::timespec = unsafe { mem::zeroed() };
     limit.tv_sec = timeout.as_secs() as _;
     limit.tv_nsec = timeout.subsec_nanos() as _;
-    // SAFETY: one valid entry, a valid timeout and no signal mask.
-    checked(unsafe { libc::ppoll(watched, 1, &limit, ptr::null()) })
+    // SAFETY: valid entries, a valid timeout and no signal mask.
+    checked(unsafe { libc::ppoll(watched.as_mut_ptr(), watched.len() as _, &limit, ptr::null()) })
 }
 
 /// Rounds up, because the caller would spin through a fraction of a millisecond.
-fn poll(watched: &mut libc::pollfd, timeout: Duration) -> io::Result<usize> {
-    // SAFETY: one valid entry.
-    checked(unsafe { libc::poll(watched, 1, timeout.as_micros().div_ceil(1000) as c_int) })
+fn poll(watched: &mut [libc::pollfd], timeout: Duration) -> io::Result<usize> {
+    // SAFETY: the entries are valid.
+    checked(unsafe {
+        libc::poll(watched.as_mut_ptr(), watched.len() as _, timeout.as_micros().div_ceil(1000) as c_int)
+    })
 }
 
 /// A header for one buffer, which points into its arguments.

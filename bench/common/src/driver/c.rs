@@ -1,7 +1,8 @@
 //! The driver for a library with ENet's C interface.
 
 use std::ffi::{c_int, c_void};
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::{hint, mem, slice};
@@ -62,14 +63,22 @@ impl CLibrary {
     /// Like [`Library::host`], for callers that read a peer's fields.
     pub fn c_host(&self, settings: Settings) -> CHost<'_> {
         let address = address(settings.ip(), 0);
+        let address = if settings.shared_port.is_some() { ptr::null() } else { &raw const address };
         // SAFETY: the address outlives the call.
-        let host = unsafe { (self.enet_host_create)(&address, settings.slots, CHANNELS, 0, 0) };
+        let host = unsafe { (self.enet_host_create)(address, settings.slots, CHANNELS, 0, 0) };
         assert!(!host.is_null(), "enet_host_create failed");
         // SAFETY: the host is live, and these are fields for programs to set.
         unsafe {
             (*host).checksum = settings.checksum.then_some(self.enet_crc32);
             (*host).intercept = settings.intercept.then_some(look_at_datagram);
             assert!(!settings.compress || (self.enet_host_compress_with_range_coder)(host) == 0);
+        }
+        if let Some(port) = settings.shared_port {
+            // SAFETY: the host is live. Stock has no call for this, so both libraries get it done from outside.
+            unsafe {
+                (*host).address.port =
+                    bind_shared(BorrowedFd::borrow_raw((*host).socket), settings.ip(), port)
+            };
         }
         CHost { library: self, host, received: None }
     }
@@ -87,6 +96,14 @@ impl CLibrary {
         assert!(!packet.is_null(), "enet_packet_create failed");
         packet
     }
+}
+
+/// Binds `socket` to a port that others may share, and gives that port.
+fn bind_shared(socket: BorrowedFd<'_>, ip: Ipv4Addr, port: u16) -> u16 {
+    let socket = socket2::SockRef::from(&socket);
+    socket.set_reuse_port(true).expect("the socket is open");
+    socket.bind(&SocketAddr::from((ip, port)).into()).expect("the port can be shared");
+    socket.local_addr().ok().and_then(|bound| bound.as_socket()).expect("the socket is bound").port()
 }
 
 impl Library for CLibrary {

@@ -18,7 +18,7 @@ pub enum Mode {
     Unsequenced,
 }
 
-/// How to set up a host. It is always given a port by the system.
+/// How to set up a host. The system gives it a port, unless it joins a shared one.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     pub slots: usize,
@@ -28,6 +28,8 @@ pub struct Settings {
     pub compress: bool,
     /// Installs a hook that looks at each datagram and lets it pass.
     pub intercept: bool,
+    /// Lets other hosts share its port, which is this one or with 0 a new one.
+    pub shared_port: Option<u16>,
 }
 
 impl Settings {

@@ -13,7 +13,9 @@ pub struct RustApi;
 impl Library for RustApi {
     fn host(&self, settings: Settings) -> Box<dyn Host + '_> {
         let config = Config { peers: settings.slots, channel_limit: CHANNELS, ..Config::default() };
-        let mut host = enet::Host::server((settings.ip(), 0).into(), config).expect("the settings are valid");
+        let listen = if settings.shared_port.is_some() { enet::Host::shared } else { enet::Host::server };
+        let mut host = listen((settings.ip(), settings.shared_port.unwrap_or(0)).into(), config)
+            .expect("the settings are valid");
         host.set_checksum(settings.checksum.then_some(Checksum::Crc32));
         host.set_compressor(settings.compress.then(|| RangeCoder::new() as _));
         if settings.intercept {

@@ -1,9 +1,9 @@
 //! Workloads in which the subject is a server with many clients.
 
-use std::sync::Barrier;
+use std::sync::{Barrier, mpsc};
 use std::thread;
 
-use enet_bench_common::driver::{Event, Mode, payload};
+use enet_bench_common::driver::{Event, Mode, Settings, payload};
 
 use super::{Setup, Workload, check_arrivals, drain, exchange_until, pair, seconds, until};
 
@@ -23,8 +23,9 @@ pub const STORM: Workload =
     Workload { unit: "connection", defaults: "peers=250 slots=256 other=stock", run: storm };
 
 /// The time that passes while a server and each client block on threads of their own, asking and answering.
+/// `sharers` more hosts share the server's port, each on a thread.
 pub const BLOCKING: Workload =
-    Workload { unit: "round trip", defaults: "peers=4 size=64 other=same", run: blocking };
+    Workload { unit: "round trip", defaults: "peers=4 sharers=0 size=64 other=same", run: blocking };
 
 fn server(setup: &Setup) -> f64 {
     let (peers, group, updates) = (setup.count("peers"), setup.count("group"), setup.count("updates"));
@@ -99,6 +100,9 @@ fn blocking(setup: &Setup) -> f64 {
     let mut server = setup.subject_host(peers);
     let (port, ready) = (server.port(), Barrier::new(peers));
     thread::scope(|scope| {
+        // Dropping these ends the sharers, also if a client fails.
+        let _sharers: Vec<_> =
+            (0..setup.parameters.get("sharers")).map(|_: u8| start_sharer(scope, setup, port)).collect();
         let clients: Vec<_> =
             (0..peers).map(|_| scope.spawn(|| blocking_client(setup, port, &ready))).collect();
         while !clients.iter().all(|client| client.is_finished()) {
@@ -108,6 +112,25 @@ fn blocking(setup: &Setup) -> f64 {
         // The clients' round trips overlap.
         total / (peers * peers) as f64
     })
+}
+
+/// Has one more host answer on `port`, from when this returns until what it returns is dropped.
+fn start_sharer<'scope>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    setup: &'scope Setup,
+    port: u16,
+) -> mpsc::SyncSender<()> {
+    let (keeper, kept) = mpsc::sync_channel(0);
+    scope.spawn(move || {
+        let mut host =
+            setup.subject.host(Settings { shared_port: Some(port), ..setup.settings(setup.count("peers")) });
+        kept.recv().expect("the starter waits");
+        while kept.try_recv() == Err(mpsc::TryRecvError::Empty) {
+            pair::answer(&mut *host, 10);
+        }
+    });
+    keeper.send(()).expect("the host has started");
+    keeper
 }
 
 fn blocking_client(setup: &Setup, port: u16, ready: &Barrier) -> f64 {

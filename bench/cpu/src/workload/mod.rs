@@ -62,6 +62,7 @@ impl<'a> Setup<'a> {
             checksum: self.parameters.flag("checksum"),
             compress: self.parameters.flag("compress"),
             intercept: self.parameters.flag("intercept"),
+            shared_port: self.parameters.flag("sharers").then_some(0),
         }
     }
 
@@ -78,7 +79,7 @@ impl<'a> Setup<'a> {
     /// A one-slot host for the far end.
     fn other_host(&self) -> Box<dyn Host + 'a> {
         let library = if self.other_is_stock() { self.stock } else { self.subject };
-        library.host(self.settings(1))
+        library.host(Settings { shared_port: None, ..self.settings(1) })
     }
 
     /// Connects `count` far ends to `server`, which gives them its first slots.
