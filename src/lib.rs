@@ -27,6 +27,7 @@
 //! also exports libenet's C interface.
 
 #![cfg_attr(not(fuzzing), warn(missing_docs))]
+#![cfg_attr(not(any(unix, windows)), allow(unused, reason = "much serves only sockets or C programs"))]
 
 /// Runs the guide's code as tests.
 #[cfg(doctest)]
@@ -34,7 +35,7 @@
 struct Guide;
 
 mod api;
-#[cfg(feature = "capi")]
+#[cfg(all(feature = "capi", any(unix, windows)))]
 mod capi;
 pub mod codec;
 mod datagram;

@@ -15,7 +15,7 @@ use super::peer::channel_statistics;
 use super::sender::{Mailbox, Order};
 use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Packet, Peer, PeerId, Sender, Verdict};
 use crate::driver::{Driver, ServiceCall, Step, SystemTransport, Waker, log};
-use crate::net::{self, MAX_DATAGRAM, Route, Transport, UdpTransport};
+use crate::net::{self, MAX_DATAGRAM, Route, Transport};
 use crate::protocol::{self, Connection, Slot};
 use crate::{Admission, Bandwidth, Call, ChannelStatistics, Delivery, PeerState, Statistics, Time};
 
@@ -30,13 +30,14 @@ pub struct Host<T: Transport = SystemTransport> {
     pub(super) mailbox: Arc<Mailbox>,
 }
 
+#[cfg(any(unix, windows))]
 impl Host {
     /// Listens on `address`. `0.0.0.0` is every IPv4 address, and `[::]` every address of both versions.
     ///
     /// # Errors
     /// [`Error::Bind`] if the port is taken; [`Error::OutOfRange`]; [`Error::Environment`].
     pub fn server(address: SocketAddr, config: Config) -> Result<Self, Error> {
-        Self::listen(UdpTransport::bind, address, config)
+        Self::listen(net::UdpTransport::bind, address, config)
     }
 
     /// As [`server`](Self::server), on a port that several hosts share, so that each can have a thread. The system
@@ -46,11 +47,11 @@ impl Host {
     /// # Errors
     /// As for [`server`](Self::server). Systems other than Linux give [`Error::Bind`].
     pub fn shared(address: SocketAddr, config: Config) -> Result<Self, Error> {
-        Self::listen(UdpTransport::bind_shared, address, config)
+        Self::listen(net::UdpTransport::bind_shared, address, config)
     }
 
     fn listen(
-        bind: fn(SocketAddr) -> io::Result<UdpTransport>,
+        bind: fn(SocketAddr) -> io::Result<net::UdpTransport>,
         address: SocketAddr,
         config: Config,
     ) -> Result<Self, Error> {
@@ -63,7 +64,7 @@ impl Host {
     /// # Errors
     /// As for [`server`](Self::server).
     pub fn client(config: Config) -> Result<Self, Error> {
-        match UdpTransport::bind((Ipv6Addr::UNSPECIFIED, 0).into()) {
+        match net::UdpTransport::bind((Ipv6Addr::UNSPECIFIED, 0).into()) {
             Ok(socket) => Self::on_socket(socket, config),
             Err(_) => Self::server((Ipv4Addr::UNSPECIFIED, 0).into(), config),
         }
@@ -77,7 +78,7 @@ impl Host {
         Self::on_socket(socket.try_into()?, config)
     }
 
-    fn on_socket(socket: UdpTransport, config: Config) -> Result<Self, Error> {
+    fn on_socket(socket: net::UdpTransport, config: Config) -> Result<Self, Error> {
         let transport = SystemTransport::from_environment(socket).map_err(Error::Environment)?;
         Self::build(transport, config, SystemTransport::description)
     }

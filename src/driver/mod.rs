@@ -6,6 +6,7 @@ pub mod log;
 mod merging;
 mod sending;
 mod service;
+#[cfg(any(unix, windows))]
 mod system;
 #[cfg(test)]
 mod testing;
@@ -19,8 +20,9 @@ use self::log::Log;
 use merging::Merging;
 use sending::Outgoing;
 pub use service::{ServiceCall, Step};
-#[cfg(feature = "capi")]
+#[cfg(all(feature = "capi", any(unix, windows)))]
 pub use system::Relay;
+#[cfg(any(unix, windows))]
 pub use system::SystemTransport;
 pub use waker::Waker;
 
@@ -29,6 +31,10 @@ use crate::net::{Inbox, Route, Transport};
 use crate::protocol::{
     ConnectError, DisconnectReason, Endpoint, Event, Interface, PeerState, Slot, TransportTraits,
 };
+
+/// A system without sockets, such as a browser, has only the transports that programs bring.
+#[cfg(not(any(unix, windows)))]
+pub type SystemTransport = Box<dyn Transport>;
 
 /// After any operation, the caller must empty the endpoint's queue of released packets.
 pub struct Driver<I: Interface, T> {

@@ -8,6 +8,7 @@ mod lookup;
 mod random;
 pub mod sim;
 mod transport;
+#[cfg(any(unix, windows))]
 mod udp;
 
 pub(crate) use environment::Setting;
@@ -16,8 +17,9 @@ pub(crate) use log_file::LogFile;
 pub use lookup::lookup;
 pub(crate) use random::random_u32;
 pub use transport::{Backlog, Nudge, Transport};
+#[cfg(any(unix, windows))]
 pub use udp::UdpTransport;
-#[cfg(feature = "capi")]
+#[cfg(all(feature = "capi", any(unix, windows)))]
 pub(crate) use udp::{Waiter, dual_stack};
 
 pub use crate::datagram::{MAX_DATAGRAM, Outbox, Route, Run};

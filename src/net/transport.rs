@@ -42,9 +42,14 @@ pub trait Transport {
     fn nudge(&self) -> Nudge;
 
     /// The current time.
+    #[cfg(any(unix, windows))]
     fn now(&self) -> Time {
         clock::now()
     }
+
+    /// The current time, which `std` cannot tell on this system. It must never go back.
+    #[cfg(not(any(unix, windows)))]
+    fn now(&self) -> Time;
 
     /// A random number, for connect IDs and the like, but never for a key. A simulation takes it from its seed.
     fn random(&mut self) -> u32 {
