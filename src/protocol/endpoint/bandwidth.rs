@@ -207,4 +207,16 @@ mod tests {
         assert_eq!(share_soon(&mut pair), 90_000);
         assert_eq!(pair.sent(SERVER, Kind::BandwidthLimit).len(), 4);
     }
+
+    #[test]
+    fn a_peer_is_never_told_to_send_more_than_its_own_limit() {
+        for outgoing in [0, 20_000] {
+            let mut pair = Pair::new();
+            pair.server.settings().bandwidth.incoming = 90_000;
+            pair.client.settings().bandwidth.outgoing = outgoing;
+            pair.connect();
+            pair.run_for(2 * SECOND);
+            assert_eq!(pair.client.peer().remote_bandwidth.incoming, outgoing);
+        }
+    }
 }

@@ -170,9 +170,17 @@ fn a_full_socket_costs_unreliable_packets_a_datagram_at_a_time() {
         assert_eq!(pair.client.drop_unreliable(), dropped > 0);
         assert_eq!(released(&mut pair).len(), dropped);
     }
-    assert!(pair.client.peer().sender.has_backlog());
     pair.client.end_flush();
     finish(&mut pair);
     assert_eq!(pair.server.take_received(), [[1; 1000]; 3]);
     assert_eq!(pair.client.peer().statistics().packets_throttled, 3);
+}
+
+#[test]
+fn a_reliable_packet_that_a_full_socket_held_back_is_left_for_the_goodbye() {
+    let mut pair = Pair::connected();
+    pair.client.queue(0, b"kept", Delivery::Reliable);
+    pair.client.queue(0, b"dropped", Delivery::Unreliable);
+    assert!(pair.client.drop_unreliable());
+    assert!(pair.client.peer().sender.has_backlog());
 }
