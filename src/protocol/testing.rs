@@ -31,7 +31,7 @@ pub const SLOTS: usize = 4;
 pub const CHANNELS: u8 = 4;
 
 const TRANSPORT: TransportTraits = TransportTraits { segments: false, longest_datagram: MAX_DATAGRAM as u32 };
-/// The least that the clock moves in a step, so that a deadline in the past cannot stop it.
+/// How far the clock moves when a deadline is in the past, which would otherwise stop it.
 const TICK: Micros = 100;
 /// Longer than any default timeout.
 const LONGEST_WAIT: Micros = 120 * SECOND;
@@ -418,7 +418,7 @@ impl Pair {
     fn advance(&mut self, end: Time) {
         let arrivals = self.in_transit.iter().map(|datagram| datagram.arrives_at);
         let next = arrivals.fold(self.client.deadline().min(self.server.deadline()), Time::min);
-        self.now = next.max(self.now.plus_micros(TICK)).min(end);
+        self.now = if next > self.now { next } else { self.now.plus_micros(TICK) }.min(end);
         self.step();
     }
 }

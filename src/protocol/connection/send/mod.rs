@@ -13,6 +13,8 @@ mod release;
 mod repeats;
 mod stream;
 mod stuck;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 
