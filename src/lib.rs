@@ -54,7 +54,10 @@ pub use api::{
 };
 pub use bytes::{self, Bytes};
 pub use driver::{SystemTransport, Waker};
-pub use protocol::{Admission, Call, ChannelStatistics, Delivery, DisconnectReason, PeerState, Statistics};
+pub use protocol::{
+    Admission, Call, ChannelStatistics, Delivery, DisconnectReason, Encryption, EncryptionError, Key,
+    PeerState, Statistics,
+};
 pub use time::Time;
 pub use wire::{Bandwidth, ThrottleSettings};
 

@@ -12,6 +12,11 @@ extern "C" {
 #endif
 
 /**
+ * The bytes of a key as text: 64 hexadecimal digits and a terminator.
+ */
+#define ENET_KEY_TEXT_SIZE 65
+
+/**
  * Why a connection ended.
  */
 typedef enum _ENetDisconnectReason {
@@ -34,7 +39,15 @@ typedef enum _ENetDisconnectReason {
   /**
    * The handshake got no usable answer, or was refused.
    */
-  ENET_DISCONNECT_REASON_NEVER_CONNECTED = 4
+  ENET_DISCONNECT_REASON_NEVER_CONNECTED = 4,
+  /**
+   * This host has a secret or a server's key, and the remote answered in plain text.
+   */
+  ENET_DISCONNECT_REASON_NOT_ENCRYPTED = 5,
+  /**
+   * The remote refused the call, because its secret or key is not the one that this host has.
+   */
+  ENET_DISCONNECT_REASON_WRONG_KEY = 6
 } ENetDisconnectReason;
 
 /**
@@ -259,6 +272,47 @@ ENET_API int enet_peer_get_channel_statistics(ENetPeer *peer, enet_uint8 channel
  * `peer` is valid.
  */
 ENET_API ENetDisconnectReason enet_peer_disconnect_reason(ENetPeer *peer);
+
+/**
+ * Sets the keys for the host's later connections, in place of any from the environment. A server calls it before
+ * its first `enet_host_service`. Each key is 64 hexadecimal digits, or NULL for none.
+ *
+ * With a `secret`, the host talks only to those who have the same. With a `privateKey`, callers that have its
+ * public half are encrypted, and the others are admitted in plain text unless `required` is not 0. With a
+ * `serverKey`, which is such a public half, the host's calls succeed only with that server.
+ *
+ * Returns 0. Returns -1 and changes nothing if a key is malformed, if encryption is required without a key, if
+ * the system gives no random numbers, or if the library was built without encryption.
+ *
+ * The caller must uphold:
+ * `host` is valid, and each key is NULL or a terminated string.
+ */
+ENET_API int enet_host_set_encryption(ENetHost *host, const char *secret, const char *privateKey, const char *serverKey, int required);
+
+/**
+ * Returns 1 if the peer's connection is encrypted, and 0 if it is not or the slot is free.
+ *
+ * The caller must uphold:
+ * `peer` is valid.
+ */
+ENET_API int enet_peer_is_encrypted(ENetPeer *peer);
+
+/**
+ * Writes a new secret or private key to `key`. Returns 0, or -1 if the system gives no random numbers.
+ *
+ * The caller must uphold:
+ * `key` has `ENET_KEY_TEXT_SIZE` writable bytes.
+ */
+ENET_API int enet_key_generate(char *key);
+
+/**
+ * Writes the public half of `privateKey` to `publicKey`. Returns 0, or -1 if the key is malformed or the library
+ * was built without encryption.
+ *
+ * The caller must uphold:
+ * `privateKey` is NULL or a terminated string, and `publicKey` has `ENET_KEY_TEXT_SIZE` writable bytes.
+ */
+ENET_API int enet_key_public(const char *privateKey, char *publicKey);
 
 /**
  * Makes a host on `ENET_HOST_ANY`, or one without an address, take callers by IPv6 too, as `ENET_IPV6=1` does.

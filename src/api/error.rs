@@ -23,7 +23,7 @@ pub enum Error {
     WrongFamily(SocketAddr),
     /// The transport is broken, or the system's random source is.
     Io(io::Error),
-    /// `ENET_SIMULATE` or `ENET_MTU` holds something that was not understood.
+    /// An environment variable holds something that was not understood.
     Environment(String),
     /// A number is outside its range.
     OutOfRange {

@@ -14,16 +14,16 @@ use super::interface::{Program, Received, release};
 use super::peer::channel_statistics;
 use super::sender::{Mailbox, Order};
 use super::{Checksum, Compressor, Config, Error, Event, Intercepted, Packet, Peer, PeerId, Sender, Verdict};
-use crate::driver::{Driver, ServiceCall, Step, SystemTransport, Waker, log};
+use crate::driver::{Driver, ServiceCall, Step, SystemTransport, Waker, keys, log};
 use crate::net::{self, MAX_DATAGRAM, Route, Transport};
-use crate::protocol::{self, Connection, Slot};
+use crate::protocol::{self, ConnectError, Connection, EncryptionError, Slot};
 use crate::{Admission, Bandwidth, Call, ChannelStatistics, Delivery, PeerState, Statistics, Time};
 
 /// An end of any number of connections, whether it calls or is called.
 ///
 /// Nothing happens between calls: there are no threads. Dropping a host resets its peers.
 pub struct Host<T: Transport = SystemTransport> {
-    driver: Box<Driver<Program, T>>,
+    pub(super) driver: Box<Driver<Program, T>>,
     /// Tells this host's handles from those of others.
     id: u32,
     intercepted: Vec<u8>,
@@ -88,7 +88,7 @@ impl<T: Transport> Host<T> {
     /// A host on any transport, such as those of [`net::sim`].
     ///
     /// # Errors
-    /// [`Error::OutOfRange`].
+    /// [`Error::OutOfRange`], or [`Error::Environment`] for a key.
     pub fn with_transport(transport: T, config: Config) -> Result<Self, Error> {
         Self::build(transport, config, |_| "the program's own transport")
     }
@@ -97,6 +97,7 @@ impl<T: Transport> Host<T> {
         static HOSTS: AtomicU32 = AtomicU32::new(0);
         let program = Program::new(config.settings()?, config.timeouts.settings());
         let mut driver = Box::new(Driver::new(program, config.peers, transport));
+        driver.endpoint.context.security = keys::from_environment().map_err(Error::Environment)?;
         let mailbox = Mailbox::new(driver.waker.clone(), config.maximum_packet_size);
         driver.log_start(describe);
         Ok(Self { driver, id: HOSTS.fetch_add(1, Ordering::Relaxed), intercepted: Vec::new(), mailbox })
@@ -111,7 +112,10 @@ impl<T: Transport> Host<T> {
         let channels = channel_count("channels", channels)?;
         within("the port", address.port().into(), 1..=u16::MAX.into())?;
         let address = self.reachable(address)?;
-        let slot = self.driver.connect(address, channels, data).or(Err(Error::NoFreeSlot))?;
+        let slot = self.driver.connect(address, channels, data).map_err(|error| match error {
+            ConnectError::RandomSourceFailed => Error::Io(io::Error::other(EncryptionError::NoRandomness)),
+            ConnectError::NoFreeSlot | ConnectError::NoMemory => Error::NoFreeSlot,
+        })?;
         Ok(self.id_of(slot))
     }
 

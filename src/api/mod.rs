@@ -6,6 +6,7 @@
 mod async_host;
 mod config;
 mod descriptor;
+mod encryption;
 mod error;
 mod event;
 mod hooks;

@@ -193,7 +193,7 @@ impl<T: Transport> Peer<'_, T> {
         self.driver.reset(self.slot);
     }
 
-    fn connection(&self) -> &Connection<Program> {
+    pub(super) fn connection(&self) -> &Connection<Program> {
         self.driver.endpoint.slots.get(self.slot).expect("whatever frees the slot also uses up the `Peer`")
     }
 

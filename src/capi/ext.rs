@@ -23,6 +23,10 @@ pub enum ENetDisconnectReason {
     ENET_DISCONNECT_REASON_TIMED_OUT = 3,
     /// The handshake got no usable answer, or was refused.
     ENET_DISCONNECT_REASON_NEVER_CONNECTED = 4,
+    /// This host has a secret or a server's key, and the remote answered in plain text.
+    ENET_DISCONNECT_REASON_NOT_ENCRYPTED = 5,
+    /// The remote refused the call, because its secret or key is not the one that this host has.
+    ENET_DISCONNECT_REASON_WRONG_KEY = 6,
 }
 
 /// A snapshot of one connection. Totals count from its start. Later releases may add members at the end.
@@ -309,6 +313,8 @@ pub unsafe extern "C" fn enet_peer_disconnect_reason(peer: *mut ENetPeer) -> ENe
         Some(DisconnectReason::NeverConnected) => {
             ENetDisconnectReason::ENET_DISCONNECT_REASON_NEVER_CONNECTED
         }
+        Some(DisconnectReason::NotEncrypted) => ENetDisconnectReason::ENET_DISCONNECT_REASON_NOT_ENCRYPTED,
+        Some(DisconnectReason::WrongKey) => ENetDisconnectReason::ENET_DISCONNECT_REASON_WRONG_KEY,
     }
 }
 

@@ -12,7 +12,7 @@ use super::mirror::Mirror;
 use super::packet::enet_packet_destroy;
 use super::peer::send;
 use super::socket::enet_socket_destroy;
-use crate::driver::{Driver, SystemTransport, log};
+use crate::driver::{Driver, SystemTransport, keys, log};
 use crate::net::{Setting, Transport, UdpTransport};
 use crate::protocol::{MAXIMUM_CHANNELS, MAXIMUM_PEERS};
 
@@ -55,6 +55,11 @@ pub(super) fn create(
     if peer_count > MAXIMUM_PEERS {
         return null_mut();
     }
+    let Ok(security) =
+        keys::from_environment().inspect_err(|message| log::complain(format_args!("{message}")))
+    else {
+        return null_mut();
+    };
     let block = allocate(size_of::<HostBlock>()).cast::<HostBlock>();
     if block.is_null() {
         return null_mut();
@@ -84,7 +89,8 @@ pub(super) fn create(
         (*host).mtu = transport.longest_datagram().min((*host).mtu as usize) as u32;
         (*host).channel_limit = clamp_channel_limit(channel_limit);
 
-        let driver = Driver::new(mirror, peer_count, transport);
+        let mut driver = Driver::new(mirror, peer_count, transport);
+        driver.endpoint.context.security = security;
         (*host).random_seed = (driver.endpoint.now().as_micros() as usize ^ host.addr()) as u32;
         (*block).shared = Box::into_raw(Box::new(Shared::new(driver, peers)));
         if let Some(mut state) = Handle::of(host).lock() {

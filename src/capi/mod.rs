@@ -7,6 +7,7 @@ mod alias;
 mod block_size;
 mod codec;
 mod ext;
+mod ext_encryption;
 mod ext_ipv6;
 mod handle;
 mod host;

@@ -4,7 +4,7 @@
 
 mod outbox;
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 pub use outbox::{Outbox, Run};
 
@@ -18,4 +18,14 @@ pub struct Route {
     pub remote: SocketAddr,
     /// Which of this machine's addresses is used, where it has a choice.
     pub local: Option<IpAddr>,
+}
+
+/// What limits count as one address: an IPv4 address, or an IPv6 network.
+pub fn network_of(address: IpAddr) -> IpAddr {
+    /// The bits of an IPv6 address that name its network. A home gets at least that network, and picks the rest.
+    const IPV6_NETWORK: u128 = !0 << 64;
+    match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & IPV6_NETWORK).into(),
+        IpAddr::V4(_) => address,
+    }
 }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod keys;
 pub mod log;
 mod merging;
 mod sending;

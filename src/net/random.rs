@@ -13,6 +13,11 @@ pub fn random_u32() -> u32 {
     getrandom::u32().unwrap_or_else(|_| improvise())
 }
 
+/// Fills `bytes` from the system's random source, which makes them fit for a key. False if there is none.
+pub fn random_bytes(bytes: &mut [u8]) -> bool {
+    getrandom::fill(bytes).is_ok()
+}
+
 #[cold]
 fn improvise() -> u32 {
     static CALLS: AtomicUsize = AtomicUsize::new(0);

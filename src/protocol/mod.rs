@@ -16,8 +16,9 @@ pub mod testing;
 mod tests;
 
 pub use connection::{
-    ChannelStatistics, Connection, DisconnectReason, Limit, MAXIMUM_CHANNELS, PeerSettings, PeerState,
-    SendError, Statistics, TimeoutSettings, TransportTraits,
+    ChannelStatistics, Connection, DisconnectReason, Encryption, EncryptionError, Key, Limit,
+    MAXIMUM_CHANNELS, PeerSettings, PeerState, Security, SendError, Statistics, TimeoutSettings,
+    TransportTraits,
 };
 #[cfg(feature = "capi")]
 pub use connection::{Context, Queue, Receipt, Released, Sessions};

@@ -5,6 +5,8 @@ mod admission;
 mod async_host;
 mod connections;
 mod delivery;
+#[cfg(feature = "encryption")]
+mod encryption;
 mod errors;
 mod figures;
 mod hooks;

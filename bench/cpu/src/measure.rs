@@ -73,6 +73,10 @@ fn in_child(row: &Row, subject: Subject, options: &Options) -> Result<f64, Strin
         .arg(options.library());
     command.arg(format!("{}{}", row.name, row.parameters));
     command.env("ENET_OFFLOAD", if subject == Subject::Portable { "0" } else { "1" });
+    if row.parameters.flag("encrypt") {
+        // The other libraries ignore it, so ours is held against their plain text.
+        command.env("ENET_SECRET", "5a".repeat(32));
+    }
     if !row.is_timed() {
         // glibc counts the freed blocks in a thread's cache as in use.
         command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");

@@ -27,8 +27,10 @@ const DIALECT: &[(&str, &str)] = &[
 /// Each generated header's path, and what it should contain.
 pub fn headers() -> Vec<(PathBuf, String)> {
     let capi = paths::root().join("src/capi");
-    let (protocol, ext) =
-        (capi.join("abi/protocol.rs"), ["ext.rs", "ext_ipv6.rs"].map(|file| capi.join(file)));
+    let (protocol, ext) = (
+        capi.join("abi/protocol.rs"),
+        ["ext.rs", "ext_encryption.rs", "ext_ipv6.rs"].map(|file| capi.join(file)),
+    );
     let in_ext: Vec<_> = ext.iter().flat_map(|file| items(file)).collect();
     let mut elsewhere = [items(&protocol), in_ext.clone(), items(&capi.join("abi/platform.rs"))].concat();
     // Its frame defines this one, because cbindgen would drop the suffix that makes it unsigned.

@@ -1,7 +1,7 @@
 //! What all the connections of a host share.
 
-use super::ReleaseQueue;
 use super::receive::ReassemblyBudget;
+use super::{ReleaseQueue, Security};
 use crate::Time;
 use crate::protocol::{Interface, Micros};
 
@@ -29,6 +29,8 @@ pub struct Context<I: Interface> {
     pub released: ReleaseQueue<I::Outgoing>,
     /// Allocations that failed, and that the program has not been told of.
     pub failed_allocations: u32,
+    /// Present once the host has been given keys.
+    pub security: Option<Box<Security>>,
     pub(super) reassembly: ReassemblyBudget,
     /// Room for one datagram, for checksums and compression. Hosts without either never allocate it.
     pub(super) scratch: Vec<u8>,
@@ -46,6 +48,7 @@ impl<I: Interface> Context<I> {
             delayed_peers: 0,
             released: ReleaseQueue::new(),
             failed_allocations: 0,
+            security: None,
             reassembly: ReassemblyBudget::default(),
             scratch: Vec::new(),
         }

@@ -33,7 +33,10 @@ impl<I: Interface> Connection<I> {
             self.sender.on_resend_timeout(now, &mut self.path, context.interface.settings().overhead());
             self.try_next_address();
         }
-        if self.has_timed_out(now, context.polled_at) {
+        let has_timed_out = self.has_timed_out(now, context.polled_at);
+        if let Some(reason) = self.call_failure(now, has_timed_out) {
+            self.close(reason, 0, context);
+        } else if has_timed_out {
             let reason = match self.phase {
                 Phase::Closing => DisconnectReason::Local,
                 _ if self.was_established => DisconnectReason::TimedOut,

@@ -1,6 +1,6 @@
-//! Between commands and datagrams: the header, the checksum and compression.
+//! Between commands and datagrams: the header, the checksum, compression and encryption.
 
-use super::Context;
+use super::{Context, Protection};
 use crate::datagram::{MAX_DATAGRAM, Outbox, Route};
 use crate::protocol::Interface;
 use crate::wire::{CHECKSUM_SIZE, Command, Header, NO_PEER, Stamp, Writer};
@@ -23,12 +23,14 @@ impl Sessions {
 }
 
 /// What marks a datagram as belonging to one connection.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Framing {
     /// The peer ID that the remote gave us; [`NO_PEER`] until it has.
     pub remote_id: u16,
     pub connect_id: u32,
     pub sessions: Sessions,
+    /// Present if the connection is encrypted.
+    pub protection: Option<Protection>,
 }
 
 /// The commands that were written into a datagram, after the room kept for its header.
@@ -41,8 +43,23 @@ pub struct Contents {
 }
 
 impl Framing {
-    /// Finishes `datagram` around its contents, and gives its length.
+    /// Finishes `datagram` around its contents, and gives its length. `None` if it cannot be encrypted yet.
     pub fn seal<I: Interface>(
+        &self,
+        datagram: &mut [u8],
+        contents: Contents,
+        context: &mut Context<I>,
+    ) -> Option<usize> {
+        let mut length = self.frame(datagram, contents, context);
+        if let Some(protection) = &self.protection {
+            length = protection.seal(datagram, length)?;
+        }
+        context.interface.count_sent(length);
+        Some(length)
+    }
+
+    /// All of [`seal`](Self::seal) but the encryption.
+    pub(super) fn frame<I: Interface>(
         &self,
         datagram: &mut [u8],
         contents: Contents,
@@ -75,9 +92,7 @@ impl Framing {
         if header.compressed {
             body[..packed].copy_from_slice(&context.scratch[..packed]);
         }
-        let length = start + if header.compressed { packed } else { length };
-        interface.count_sent(length);
-        length
+        start + if header.compressed { packed } else { length }
     }
 
     /// Queues a datagram of one command that asks for no acknowledgement.
@@ -92,8 +107,9 @@ impl Framing {
         let mut out = Writer::new(&mut datagram[context.interface.settings().overhead()..], 0);
         out.command(command);
         let contents = Contents { length: out.len(), stamp: None, may_compress: true };
-        let length = self.seal(datagram, contents, context);
-        outbox.commit_alone(route, length);
+        if let Some(length) = self.seal(datagram, contents, context) {
+            outbox.commit_alone(route, length);
+        }
     }
 }
 
@@ -102,7 +118,7 @@ impl Framing {
 pub struct Arrival<'a> {
     pub route: Route,
     pub header: Header,
-    datagram: &'a [u8],
+    pub(super) datagram: &'a [u8],
 }
 
 impl<'a> Arrival<'a> {
@@ -171,8 +187,12 @@ mod tests {
     use crate::protocol::testing::{SERVER, TestHost, TestInterface, pattern};
 
     const ROUTE: Route = Route { remote: SERVER, local: None };
-    const FRAMING: Framing =
-        Framing { remote_id: 5, connect_id: 77, sessions: Sessions { incoming: 1, outgoing: 2 } };
+    const FRAMING: Framing = Framing {
+        remote_id: 5,
+        connect_id: 77,
+        sessions: Sessions { incoming: 1, outgoing: 2 },
+        protection: None,
+    };
 
     fn context(checksummed: bool, compresses: bool) -> Context<TestInterface> {
         let mut context = TestHost::new(SERVER, 1).endpoint.context;
@@ -190,7 +210,7 @@ mod tests {
         let mut datagram = [&vec![0; context.interface.settings.overhead()], body].concat();
         let length =
             framing.seal(&mut datagram, Contents { length: body.len(), stamp, may_compress: true }, context);
-        datagram[..length].to_vec()
+        datagram[..length.unwrap()].to_vec()
     }
 
     fn open(datagram: &[u8], connect_id: u32, context: &mut Context<TestInterface>) -> Option<Vec<u8>> {

@@ -21,7 +21,7 @@ pub struct Outcome {
 }
 
 impl<I: Interface> Connection<I> {
-    /// Whether a datagram with this connection's peer ID is really from its remote.
+    /// Whether a datagram with this connection's peer ID comes from its remote's address and session.
     pub fn accepts(&self, arrival: &Arrival<'_>) -> bool {
         let remote = self.path.route.remote;
         match self.phase {
@@ -35,8 +35,23 @@ impl<I: Interface> Connection<I> {
         }
     }
 
-    /// Takes a datagram that it [`accepts`](Self::accepts). Unless it `may_grow`, it takes no data.
+    /// Takes a datagram, unless it is not from the remote. Unless it `may_grow`, it takes no data.
+    #[inline]
     pub fn handle_datagram(
+        &mut self,
+        arrival: &Arrival<'_>,
+        may_grow: bool,
+        context: &mut Context<I>,
+    ) -> Option<Outcome> {
+        if self.is_encrypted() {
+            self.handle_encrypted(arrival, may_grow, context)
+        } else {
+            self.accepts(arrival).then(|| self.take_datagram(arrival, may_grow, context))
+        }
+    }
+
+    /// Takes a datagram that is from the remote, and is not or no longer encrypted.
+    pub(super) fn take_datagram(
         &mut self,
         arrival: &Arrival<'_>,
         may_grow: bool,
@@ -165,7 +180,7 @@ impl<I: Interface> Connection<I> {
             (Body::Disconnect { data }, _) => {
                 if self.take_disconnect(command.wants_ack, data, context) {
                     let disconnect = Command { body: Body::Disconnect { data }, ..command };
-                    outcome.disconnect = Some((disconnect, self.framing, self.path.route));
+                    outcome.disconnect = Some((disconnect, self.framing.clone(), self.path.route));
                 }
                 return None;
             }

@@ -13,6 +13,7 @@ mod handshake;
 mod inbound;
 mod outbound;
 mod receive;
+mod secure;
 mod send;
 mod settings;
 mod state;
@@ -28,6 +29,7 @@ use control::ControlOrder;
 pub use framing::{Arrival, Framing, Sessions};
 pub use handshake::{MAXIMUM_CHANNELS, Terms};
 use receive::Receiver;
+pub use secure::{Encryption, EncryptionError, Key, Protection, Request, Security};
 #[cfg(any(test, feature = "capi"))]
 pub use send::Released;
 pub use send::{Progress, Receipt, SendError};
@@ -118,6 +120,7 @@ impl<I: Interface> Connection<I> {
                 remote_id: NO_PEER,
                 connect_id: terms.connect_id,
                 sessions: terms.last_sessions,
+                protection: None,
             },
             path: Path::new(now, terms.route, settings.mtu),
             sender: Sender::new(now),

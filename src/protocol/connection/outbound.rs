@@ -150,8 +150,14 @@ impl<I: Interface> Connection<I> {
             return;
         }
         let header = if contents.stamp.is_some() { Header::MAXIMUM_SIZE } else { Header::MINIMUM_SIZE };
+        let room = outbox.room(DATAGRAM_ROOM);
+        let sealed = if self.is_encrypted() && !self.was_established {
+            self.seal_handshake(room, contents, context)
+        } else {
+            self.framing.seal(room, contents, context)
+        };
+        let Some(length) = sealed else { return };
         self.sent.count(header + context.interface.settings().checksum_size() + contents.length);
-        let length = self.framing.seal(outbox.room(DATAGRAM_ROOM), contents, context);
         if may_join {
             outbox.commit(self.path.route, length);
         } else {

@@ -71,6 +71,10 @@ pub enum DisconnectReason {
     TimedOut,
     /// The handshake got no usable answer.
     NeverConnected,
+    /// We have a secret or a server's key, and the remote answered in plain text.
+    NotEncrypted,
+    /// The remote refused our call, because its secret or key is not the one that we have.
+    WrongKey,
 }
 
 impl fmt::Display for DisconnectReason {
@@ -80,6 +84,8 @@ impl fmt::Display for DisconnectReason {
             Self::Remote => "asked by the other side",
             Self::TimedOut => "timed out",
             Self::NeverConnected => "never connected",
+            Self::NotEncrypted => "the other side does not encrypt",
+            Self::WrongKey => "the other side has another secret or key",
         })
     }
 }

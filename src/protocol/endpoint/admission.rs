@@ -62,6 +62,7 @@ impl<I: Interface> Endpoint<I> {
             remote_id: caller.offer.peer,
             connect_id: caller.offer.connect_id,
             sessions: Sessions { incoming: session, outgoing: session },
+            protection: caller.protection.clone(),
         };
         let body = Body::Disconnect { data };
         let refusal = Command { channel: CONTROL_CHANNEL, sequence: Sequence(1), wants_ack: false, body };

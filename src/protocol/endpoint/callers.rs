@@ -8,10 +8,12 @@ use std::net::SocketAddr;
 
 use crate::Time;
 use crate::datagram::Route;
+use crate::protocol::connection::Protection;
 use crate::protocol::{Micros, SECOND};
 use crate::wire::Handshake;
 
-/// At 10,000 calls a second, a caller has 1.6 s to confirm. The table then takes about 5 MB.
+/// At 10,000 calls a second, a caller has 1.6 s to confirm. The table then takes about 5 MB, and
+/// 2 KB more for each encrypted caller.
 const MOST_CALLERS: usize = 16_384;
 
 /// As long as stock waits for a confirmation.
@@ -21,7 +23,7 @@ const REMEMBERED: Micros = 30 * SECOND;
 pub type Key = (SocketAddr, u16);
 
 /// A CONNECT, with what we have decided about it.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Caller {
     pub route: Route,
     pub offer: Handshake,
@@ -30,6 +32,7 @@ pub struct Caller {
     /// A bit for each session in which an earlier connection could still send to the caller.
     pub busy_sessions: u8,
     pub called_at: Time,
+    pub protection: Option<Protection>,
 }
 
 #[derive(Default)]
@@ -51,8 +54,8 @@ impl Callers {
             self.forget_oldest();
         }
         let key = (caller.route.remote, id);
-        self.waiting.insert(key, caller);
         self.by_age.push_back((caller.called_at, key));
+        self.waiting.insert(key, caller);
         self.answer_again(key);
     }
 
@@ -74,7 +77,7 @@ impl Callers {
     /// The next caller to answer, and its peer ID.
     pub fn next_unanswered(&mut self) -> Option<(u16, Caller)> {
         std::iter::from_fn(|| self.unanswered.pop_front())
-            .find_map(|key| Some((key.1, *self.waiting.get(&key)?)))
+            .find_map(|key| Some((key.1, self.waiting.get(&key)?.clone())))
     }
 
     /// When the newest caller was added; `None` if that is long ago.

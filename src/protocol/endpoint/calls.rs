@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 use super::callers::Caller;
 use super::{ConnectError, Endpoint, Slot};
 use crate::datagram::{Outbox, Route};
-use crate::protocol::connection::{Arrival, Sessions, Successor, Terms};
+use crate::protocol::connection::{Arrival, Request, Sessions, Successor, Terms};
 use crate::protocol::{
     Connection, DisconnectReason, Interface, MAXIMUM_CHANNELS, Micros, PeerSettings, SECOND,
 };
@@ -38,23 +38,44 @@ impl<I: Interface> Endpoint<I> {
         let is_first = self.slots.sessions(slot) == Sessions::NONE;
         let wanted = if is_first { connect_id as usize } else { slot };
         let id = self.free_id(remote, wanted).ok_or(ConnectError::NoFreeSlot)?;
+        let protection =
+            self.context.security.as_ref().map_or(Ok(None), |security| security.protect_call(data));
+        let protection = protection.or(Err(ConnectError::RandomSourceFailed))?;
+        // An encrypted call has its data in the handshake.
+        let data = if protection.is_some() { 0 } else { data };
         let terms = self.terms(Route { remote, local: None }, id, channels, connect_id, data);
         let terms = self.prepare_slot(slot, terms).ok_or(ConnectError::NoMemory)?;
-        self.occupy(slot, Connection::call(&terms, &self.context));
+        let mut connection = Connection::call(&terms, &self.context);
+        connection.protect(protection);
+        self.occupy(slot, connection);
         Ok(slot)
     }
 
     /// Takes a datagram from someone who has no peer ID yet.
     #[cold]
     pub(super) fn handle_call(&mut self, arrival: &Arrival<'_>) {
+        let admits_plain =
+            self.context.security.as_ref().is_none_or(|security| security.admits_plain_callers());
+        if arrival.header.compressed && !admits_plain {
+            return;
+        }
         let call = arrival.open(0, &mut self.context, |commands, length, _| {
             match Commands::new(commands).next()?.body {
-                Body::Connect { offer, data } => Some((offer, data, length)),
+                Body::Connect { offer, data } => Some((offer, data, Request::parse(commands), length)),
                 _ => None,
             }
         });
-        if let Some((offer, data, length)) = call.flatten()
-            && let Some(caller) = self.screen(arrival.route, offer, data)
+        let is_heard = |(_, _, request, _): &_| admits_plain || !matches!(request, Request::Plain);
+        let Some((offer, data, request, length)) = call.flatten().filter(is_heard) else { return };
+        let Some(caller) = self.screen(arrival.route, offer, data, &request) else { return };
+        let is_full = self.slots.first_free().is_none() && !self.is_held_by_abandoned_calls();
+        let is_crowded = self.is_crowded(caller.route);
+        if !is_full && !is_crowded && self.answer_if_waiting(&caller, &request) {
+            return;
+        }
+        // The keys come first, because the program decides by the call's data.
+        if let Some(caller) = self.exchange_keys(caller, &request)
+            && self.admit(&caller, is_full, is_crowded)
             && let Some(slot) = self.place(&caller)
         {
             self.update(slot, |connection, _| connection.received.count(length));
@@ -65,7 +86,10 @@ impl<I: Interface> Endpoint<I> {
     #[cold]
     pub(super) fn confirm_caller(&mut self, arrival: &Arrival<'_>) -> Option<Slot> {
         let key @ (_, id) = (arrival.route.remote, arrival.header.peer);
-        let caller = *self.callers.get(key)?;
+        let caller = self.callers.get(key)?.clone();
+        if caller.protection.as_ref().is_some_and(|protection| !protection.would_open(arrival)) {
+            return None;
+        }
         let terms = self.terms_for(&caller, id);
         let answered =
             Some(self.answered(&caller, &terms)).filter(|connection| connection.accepts(arrival))?;
@@ -75,7 +99,7 @@ impl<I: Interface> Endpoint<I> {
         else {
             // Others were quicker. The caller takes itself for connected, and would otherwise have to time out.
             self.callers.remove(key);
-            self.departures.queue(answered.framing, caller.route, answered.unreliable_disconnect(0)?);
+            self.departures.queue(answered.framing.clone(), caller.route, answered.unreliable_disconnect(0)?);
             return None;
         };
         let terms = self.prepare_slot(slot, terms)?;
@@ -97,13 +121,13 @@ impl<I: Interface> Endpoint<I> {
     /// Silences the connections that a caller's new one replaces, now that its handshake is complete.
     pub(super) fn on_opened(&mut self, slot: Slot) {
         if let Some(connection) = self.slots.get(slot).filter(|connection| !connection.is_caller) {
-            let (remote, framing) = (connection.path.route.remote, connection.framing);
+            let (remote, framing) = (connection.path.route.remote, &connection.framing);
             self.supersede(remote, framing.remote_id, framing.connect_id, Successor::Confirmed);
         }
     }
 
-    /// Passes a call on unless it is malformed, has a slot already, or is not admitted.
-    fn screen(&mut self, route: Route, offer: Handshake, data: u32) -> Option<Caller> {
+    /// Passes a call on unless it is malformed or has a slot already.
+    fn screen(&mut self, route: Route, offer: Handshake, data: u32, request: &Request) -> Option<Caller> {
         let limit = self.context.interface.settings().channel_limit;
         let channels = limit.clamp(1, Terms::channels_of(&offer)?.into()) as u8;
         let is_this_call = |&slot: &Slot| {
@@ -113,26 +137,46 @@ impl<I: Interface> Endpoint<I> {
         if let Some(slot) = known {
             // It is still calling, so any other call with its peer ID may have been a replay.
             self.slots.get_mut(slot).filter(|known| !known.was_established)?.successor = Successor::None;
+            if request.is_encrypted() {
+                self.update(slot, |connection, _| connection.answer_again());
+            }
         }
         let busy_sessions = self.supersede(route.remote, offer.peer, offer.connect_id, Successor::Calling);
-        let has_room = self.slots.first_free().is_some() || self.is_held_by_abandoned_calls();
-        let caller = Caller { route, offer, data, channels, busy_sessions, called_at: self.now() };
-        (known.is_none() && self.admit(&caller, !has_room, self.is_crowded(route))).then_some(caller)
+        let caller =
+            Caller { route, offer, data, channels, busy_sessions, called_at: self.now(), protection: None };
+        known.is_none().then_some(caller)
+    }
+
+    /// Has a caller answered again if it waits without a slot already, and says whether it does.
+    fn answer_if_waiting(&mut self, caller: &Caller, request: &Request) -> bool {
+        let remote = caller.route.remote;
+        let same_call = |id| {
+            let waiting = self.callers.get((remote, id))?;
+            (waiting.offer.connect_id == caller.offer.connect_id).then_some((id, waiting))
+        };
+        let mut taken = ids_from(self.hash_of(caller)).take_while(|&id| self.is_id_taken(remote, id));
+        let Some((id, waiting)) = taken.find_map(same_call) else { return false };
+        if let Some(protection) = waiting.protection.as_ref().filter(|_| request.is_encrypted()) {
+            protection.note_repeated_call();
+        }
+        self.callers.answer_again((remote, id));
+        true
+    }
+
+    /// Gives a caller that asks for encryption its keys and its data. A host without keys answers as stock does.
+    fn exchange_keys(&mut self, caller: Caller, request: &Request) -> Option<Caller> {
+        let security = self.context.security.as_mut().filter(|_| !matches!(request, Request::Plain));
+        let Some(security) = security else { return Some(caller) };
+        let (protection, data) = security.answer(caller.route, &caller.offer, request, self.context.now)?;
+        Some(Caller { protection: Some(protection), data, ..caller })
     }
 
     /// Answers a caller from a free slot, which is returned, or else from the table of waiting callers.
     fn place(&mut self, caller: &Caller) -> Option<Slot> {
         let (remote, hashed) = (caller.route.remote, self.hash_of(caller));
-        let is_same_call = |waiting: &Caller| waiting.offer.connect_id == caller.offer.connect_id;
-        let waiting = |id: &u16| self.callers.get((remote, *id));
-        let mut taken = ids_from(hashed).take_while(|&id| self.is_id_taken(remote, id));
-        if let Some(id) = taken.find(|id| waiting(id).is_some_and(is_same_call)) {
-            self.callers.answer_again((remote, id));
-            return None;
-        }
         let Some(slot) = self.slots.first_free() else {
             self.unplaced.flood.count(caller);
-            self.callers.insert(self.free_id(remote, hashed)?, *caller);
+            self.callers.insert(self.free_id(remote, hashed)?, caller.clone());
             return None;
         };
         let id = self.free_id(remote, if slot < NO_PEER.into() { slot } else { hashed })?;
@@ -149,7 +193,7 @@ impl<I: Interface> Endpoint<I> {
         self.directory.oldest_unconfirmed().is_some_and(|(called_at, _)| is_flooded || !is_recent(called_at))
     }
 
-    fn is_crowded(&self, route: Route) -> bool {
+    pub(super) fn is_crowded(&self, route: Route) -> bool {
         self.directory.is_crowded(route.remote.ip(), self.context.interface.settings().peers_per_address)
     }
 
@@ -194,7 +238,9 @@ impl<I: Interface> Endpoint<I> {
     }
 
     fn answered(&self, caller: &Caller, terms: &Terms) -> Box<Connection<I>> {
-        Connection::answer(terms, &caller.offer, caller.busy_sessions, &self.context)
+        let mut connection = Connection::answer(terms, &caller.offer, caller.busy_sessions, &self.context);
+        connection.protect(caller.protection.clone());
+        connection
     }
 
     /// Has the interface prepare `slot`, and adds to `terms` what the slot remembers. `None` without memory.
@@ -223,7 +269,10 @@ impl<I: Interface> Endpoint<I> {
                 && connection.successor != Successor::Confirmed
                 && connection.framing.connect_id != connect_id
             {
-                connection.successor = news;
+                // Only the holder of its keys may silence an encrypted connection.
+                if !connection.is_encrypted() {
+                    connection.successor = news;
+                }
                 sessions |= 1 << (connection.framing.sessions.outgoing & 3);
             }
         }

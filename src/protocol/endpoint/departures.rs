@@ -25,7 +25,7 @@ fn key_of(arrival: &Arrival<'_>) -> (SocketAddr, u16) {
     (arrival.route.remote, arrival.header.peer)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Departed {
     framing: Framing,
     route: Route,
@@ -60,8 +60,8 @@ impl Departures {
             if self.departed.len() >= self.capacity {
                 self.departed.pop_first();
             }
-            self.departed.insert(key_of(arrival), departed);
             self.acknowledge(&departed, disconnect, arrival);
+            self.departed.insert(key_of(arrival), departed);
         }
     }
 
@@ -74,13 +74,21 @@ impl Departures {
 
     /// Takes a datagram that no connection accepts.
     pub fn handle_datagram(&mut self, arrival: &Arrival<'_>, context: &mut Context<impl Interface>) {
-        if let Some(&departed) = self.departed.get(&key_of(arrival)).filter(|_| self.accepts(arrival)) {
+        let Some(departed) = self.departed.get(&key_of(arrival)).filter(|_| self.accepts(arrival)).cloned()
+        else {
+            return;
+        };
+        let mut read = |arrival: &Arrival<'_>, context: &mut Context<_>| {
             arrival.open(departed.framing.connect_id, context, |commands, _, _| {
                 let is_disconnect = |command: &Command<'_>| matches!(command.body, Body::Disconnect { .. });
                 if let Some(disconnect) = Commands::new(commands).find(is_disconnect) {
                     self.acknowledge(&departed, &disconnect, arrival);
                 }
             });
+        };
+        match &departed.framing.protection {
+            Some(protection) => protection.open_commands(arrival, context, read),
+            None => read(arrival, context),
         }
     }
 
@@ -111,7 +119,7 @@ impl Departures {
     fn acknowledge(&mut self, departed: &Departed, disconnect: &Command<'_>, arrival: &Arrival<'_>) {
         if let Some(stamp) = arrival.header.stamp.filter(|_| disconnect.wants_ack && self.has_room()) {
             let ack = Command::acknowledgement(disconnect.channel, disconnect.sequence, stamp);
-            self.queue(departed.framing, departed.route, ack);
+            self.queue(departed.framing.clone(), departed.route, ack);
         }
     }
 }

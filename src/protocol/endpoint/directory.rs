@@ -1,17 +1,15 @@
 //! Finding connections by their remote or by the peer ID that we gave them.
 
 use std::collections::BTreeSet;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use super::Slot;
 use crate::Time;
+use crate::datagram::network_of;
 use crate::protocol::{Connection, Interface, PeerState};
 
 /// The lowest address in the order of the sets.
 const LOWEST: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
-
-/// The bits of an IPv6 address that name its network. A home gets at least that network, and picks the rest.
-const IPV6_NETWORK: u128 = !0 << 64;
 
 /// What the host's books say about one connection. They are corrected whenever this changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,12 +100,5 @@ impl Directory {
     /// The connections whose remote has answered or called.
     pub fn len(&self) -> usize {
         self.by_remote.len()
-    }
-}
-
-fn network_of(address: IpAddr) -> IpAddr {
-    match address {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & IPV6_NETWORK).into(),
-        IpAddr::V4(_) => address,
     }
 }

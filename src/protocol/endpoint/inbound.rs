@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 
 use super::{Endpoint, Slot};
-use crate::datagram::Route;
+use crate::datagram::{Route, network_of};
 use crate::protocol::connection::Arrival;
-use crate::protocol::{DisconnectReason, Interface};
+use crate::protocol::{Connection, DisconnectReason, Interface};
 use crate::wire::NO_PEER;
 
 /// How many connections with one peer ID are tried for a datagram from an unexpected address. With the most
@@ -20,7 +20,10 @@ impl<I: Interface> Endpoint<I> {
             self.handle_call(&arrival);
             return None;
         }
-        let slot = self.find(&arrival).or_else(|| self.confirm_caller(&arrival));
+        let slot = self
+            .find(&arrival)
+            .or_else(|| self.confirm_caller(&arrival))
+            .or_else(|| self.find_roaming(&arrival));
         let taken = slot.filter(|&slot| self.give_to_connection(slot, &arrival));
         if taken.is_none() {
             self.departures.handle_datagram(&arrival, &mut self.context);
@@ -51,9 +54,26 @@ impl<I: Interface> Endpoint<I> {
         let (id, remote) = (arrival.header.peer, arrival.route.remote);
         let was_readdressed =
             |slot| self.context.interface.peer_settings(slot).is_some_and(|peer| peer.address == remote);
+        self.find_by_id(id, |slot, connection| connection.accepts(arrival) || was_readdressed(slot))
+    }
+
+    /// The encrypted connection whose remote has sent `arrival` from a new address, if there is room for it there.
+    #[cold]
+    fn find_roaming(&self, arrival: &Arrival<'_>) -> Option<Slot> {
+        self.context.security.as_ref()?;
+        let network = network_of(arrival.route.remote.ip());
+        self.find_by_id(arrival.header.peer, |_, connection| {
+            let is_counted = connection.is_caller || network_of(connection.path.route.remote.ip()) == network;
+            connection.framing.protection.as_ref().is_some_and(|protection| protection.would_open(arrival))
+                && (is_counted || !self.is_crowded(arrival.route))
+        })
+    }
+
+    fn find_by_id(&self, id: u16, is_wanted: impl Fn(Slot, &Connection<I>) -> bool) -> Option<Slot> {
         std::iter::once(id.into()).chain(self.directory.with_id(id).take(MOST_CANDIDATES)).find(|&slot| {
-            let connection = self.slots.get(slot).filter(|connection| connection.local_id == id);
-            connection.is_some_and(|connection| connection.accepts(arrival) || was_readdressed(slot))
+            self.slots
+                .get(slot)
+                .is_some_and(|connection| connection.local_id == id && is_wanted(slot, connection))
         })
     }
 
@@ -63,9 +83,8 @@ impl<I: Interface> Endpoint<I> {
         let held = self.memory_of(slot);
         self.memory.end_finished_turn(slot, held);
         let may_grow = self.memory.admits(slot, held, &self.context.interface.settings());
-        let outcome = self.update(slot, |connection, context| {
-            connection.accepts(arrival).then(|| connection.handle_datagram(arrival, may_grow, context))
-        });
+        let outcome =
+            self.update(slot, |connection, context| connection.handle_datagram(arrival, may_grow, context));
         let Some(outcome) = outcome.flatten() else { return false };
         if let Some((disconnect, framing, route)) = outcome.disconnect {
             self.departures.add(framing, route, &disconnect, arrival, self.context.now);

@@ -47,6 +47,8 @@ pub const MAXIMUM_PEERS: usize = u16::MAX as usize;
 pub enum ConnectError {
     NoFreeSlot,
     NoMemory,
+    /// An encrypted call needs random numbers, and the system gives none.
+    RandomSourceFailed,
 }
 
 /// Counts of a host's peers.
@@ -194,7 +196,7 @@ impl<I: Interface> Endpoint<I> {
     /// Queues one unreliable DISCONNECT that outlives the connection. False if the remote needs none.
     pub fn queue_unreliable_disconnect(&mut self, slot: Slot, data: u32) -> bool {
         let notice = self.update(slot, |connection, _| {
-            Some((connection.framing, connection.path.route, connection.unreliable_disconnect(data)?))
+            Some((connection.framing.clone(), connection.path.route, connection.unreliable_disconnect(data)?))
         });
         notice
             .flatten()

@@ -25,7 +25,10 @@ impl<I: Interface> Endpoint<I> {
     /// Whether [`transmit`](Self::transmit) may have a datagram.
     #[inline]
     pub fn may_transmit(&self) -> bool {
-        self.schedule.has_senders(self.now()) || self.departures.has_output() || self.callers.has_output()
+        self.schedule.has_senders(self.now())
+            || self.departures.has_output()
+            || self.callers.has_output()
+            || self.context.security.as_ref().is_some_and(|security| security.has_output())
     }
 
     /// Queues the next batch of datagrams. A flush is any number of these calls, and then
@@ -33,7 +36,9 @@ impl<I: Interface> Endpoint<I> {
     pub fn transmit(&mut self, outbox: &mut Outbox, options: TransmitOptions) {
         let turn = if options.one_at_a_time { 1 } else { TURN };
         while if options.one_at_a_time { outbox.is_empty() } else { !outbox.is_full() } {
-            if self.departures.transmit(outbox, &mut self.context) {
+            if self.departures.transmit(outbox, &mut self.context)
+                || self.context.security.as_mut().is_some_and(|security| security.transmit(outbox))
+            {
                 continue;
             }
             let now = self.now();

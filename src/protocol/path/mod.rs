@@ -35,6 +35,8 @@ pub struct Path {
     pub route: Route,
     /// As the handshake agreed, or as the program wrote it since.
     pub mtu: u32,
+    /// The bytes that encryption adds to each datagram once it is built.
+    pub trailer_size: u8,
     pub rtt: RttEstimator,
     pub congestion: Congestion,
     pub throttle: Throttle,
@@ -51,6 +53,7 @@ impl Path {
         Self {
             route,
             mtu,
+            trailer_size: 0,
             rtt: RttEstimator::new(),
             congestion: Congestion::new(now),
             throttle: Throttle::new(),
@@ -61,9 +64,15 @@ impl Path {
         }
     }
 
-    /// The longest datagram that the handshake allows.
+    /// Turns to `route`, of which nothing is known but that its round trip may be like the last one's.
+    pub fn restart(&mut self, now: Time, route: Route) {
+        (self.route, self.congestion) = (route, Congestion::new(now));
+        (self.segmentation, self.full_size) = (Proof::new(), Proof::new());
+    }
+
+    /// The longest datagram that the handshake allows, before any trailer.
     pub fn largest_datagram(&self) -> usize {
-        self.mtu.clamp(SMALLEST_DATAGRAM, MAXIMUM_MTU) as usize
+        self.mtu.clamp(SMALLEST_DATAGRAM, MAXIMUM_MTU) as usize - usize::from(self.trailer_size)
     }
 
     /// The longest datagram to build now. A stock receiver cannot take a packet that is cut a second time, so
@@ -72,13 +81,14 @@ impl Path {
         if self.full_size.is_trusted() {
             self.largest_datagram()
         } else {
-            self.largest_datagram().min(SAFE_DATAGRAM)
+            self.largest_datagram().min(SAFE_DATAGRAM - usize::from(self.trailer_size))
         }
     }
 
     /// Whether the fate of a datagram of `length` bytes says anything about the full size.
     pub fn tests_full_size(&self, length: usize) -> bool {
-        length > SAFE_DATAGRAM && (self.full_size.is_trusted() || length >= self.largest_datagram())
+        let full = self.largest_datagram() + usize::from(self.trailer_size);
+        length > SAFE_DATAGRAM && (self.full_size.is_trusted() || length >= full)
     }
 
     /// Notes that a datagram which took these risks has arrived.

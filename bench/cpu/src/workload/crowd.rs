@@ -11,7 +11,8 @@ use super::{Setup, Workload, check_arrivals, drain, exchange_until, pair, second
 /// `group` of them. It then sends or broadcasts `updates` messages, and a reliable one to every tenth client.
 pub const SERVER: Workload = Workload {
     unit: "client and tick",
-    defaults: "peers=32 group=1 updates=4 size=60 broadcast=0 any=0 checksum=0 compress=0 other=stock",
+    defaults: "peers=32 group=1 updates=4 size=60 broadcast=0 any=0 checksum=0 compress=0 encrypt=0 \
+               other=stock",
     run: server,
 };
 

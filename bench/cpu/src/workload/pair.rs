@@ -11,7 +11,7 @@ use super::{Setup, Workload, check_arrivals, drain, drain_with, seconds, until};
 pub const STREAM: Workload = Workload {
     unit: "message",
     defaults: "size=32 spread=0 burst=1000 mode=reliable flush=0 checksum=0 compress=0 intercept=0 other=same \
-               threads=1",
+               threads=1 encrypt=0",
     run: stream_on_threads,
 };
 

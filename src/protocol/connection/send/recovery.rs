@@ -292,6 +292,13 @@ impl<P: Outgoing> Sender<P> {
         (recovery.last_timeout, recovery.must_resend) = (now, true);
     }
 
+    /// Queues for resending all that is in flight, without taking that for congestion.
+    pub fn lose_all(&mut self, path: &mut Path) {
+        while self.queues.in_flight.oldest().is_some() {
+            self.lose_oldest(path);
+        }
+    }
+
     /// A receiver at its waiting limit ignores all but the command that the channel waits for.
     fn lead_with_head_of(&mut self, channel: u8) {
         let queues = &mut self.queues;

@@ -1,0 +1,102 @@
+use super::*;
+use crate::protocol::testing::{CLIENT, DELAY, SERVER, SLOTS, control, datagram};
+use crate::protocol::{MILLISECOND, PeerState, SECOND};
+use crate::wire::{Body, Header, NO_PEER, Stamp};
+
+/// The length of a call, and of its answer.
+const HANDSHAKE: usize = 124;
+
+/// A pair, and a valid call to its server that someone has recorded.
+fn recorded_call() -> (Pair, Vec<u8>) {
+    let mut pair = pair_with((secret(1), secret(1)));
+    let mut other = TestHost::new(STRANGER, 1);
+    give(&mut other, secret(1));
+    other.connect(SERVER, 1, 0, 5).unwrap();
+    pair.step();
+    (pair, only_datagram(&mut other))
+}
+
+fn forged(number: u16) -> SocketAddr {
+    SocketAddr::new(STRANGER.ip(), number)
+}
+
+#[test]
+fn a_flood_costs_few_key_exchanges_and_a_real_caller_gets_through() {
+    let (mut pair, call) = recorded_call();
+    for number in 0..10_000 {
+        pair.server.receive(forged(number), &call);
+        if number == 6000 {
+            pair.call();
+        }
+        if number % 5 == 0 {
+            pair.run_for(2 * MILLISECOND);
+        }
+    }
+    assert_eq!(pair.server.connects.len(), 1);
+    assert_eq!(pair.client.state(0), PeerState::Connected);
+    let replies: Vec<_> = pair.history.iter().filter(|sent| sent.to.ip() == STRANGER.ip()).collect();
+    assert!(replies.len() <= 10_000 && replies.iter().all(|sent| sent.bytes.len() <= call.len()));
+    // The burst, and then 200 a second.
+    let answers = replies.iter().filter(|sent| sent.bytes.len() == HANDSHAKE).count();
+    assert!((SLOTS + 1..=64 + 4 * 200).contains(&answers), "{answers}");
+}
+
+#[test]
+fn a_cookie_lets_a_caller_in_while_no_exchange_is_to_be_had_but_only_from_its_address() {
+    let (mut pair, call) = recorded_call();
+    pair.server = TestHost::new(SERVER, 200);
+    give(&mut pair.server, secret(1));
+    (0..100).for_each(|number| pair.server.receive(forged(number), &call));
+    pair.server.flush();
+
+    pair.call();
+    pair.server.receive(CLIENT, &only_datagram(&mut pair.client));
+    pair.client.receive(SERVER, &only_datagram(&mut pair.server));
+    pair.client.set_time(pair.now.plus_micros(SECOND));
+    pair.client.handle_timeouts();
+    let with_cookie = only_datagram(&mut pair.client);
+    for (from, is_answered) in [(STRANGER, false), (CLIENT, true)] {
+        pair.server.receive(from, &with_cookie);
+        assert_eq!(only_datagram(&mut pair.server).len() == HANDSHAKE, is_answered);
+    }
+}
+
+#[test]
+fn an_address_gets_one_answer_for_each_call_and_none_for_a_shorter_one() {
+    let (mut pair, call) = recorded_call();
+    assert_eq!(call.len(), HANDSHAKE);
+    for _ in 0..3 {
+        pair.server.receive(STRANGER, &call);
+        pair.run_for(SECOND);
+        pair.server.receive(STRANGER, &call[..HANDSHAKE - 1]);
+        pair.run_for(SECOND);
+    }
+    pair.run_for(60 * SECOND);
+    assert_eq!(pair.history.iter().map(|sent| sent.bytes.len()).collect::<Vec<_>>(), [HANDSHAKE; 3]);
+    assert!(pair.server.slots.get(0).is_none());
+}
+
+#[test]
+fn a_caller_without_a_slot_must_confirm_with_its_keys() {
+    let (mut pair, call) = recorded_call();
+    (0..SLOTS as u16).for_each(|number| pair.server.receive(forged(number), &call));
+    pair.run_for(2 * SECOND + DELAY);
+
+    pair.call();
+    let call = only_datagram(&mut pair.client);
+    pair.server.receive(CLIENT, &call);
+    only_datagram(&mut pair.server);
+    pair.server.receive(CLIENT, &call);
+    pair.client.receive(SERVER, &only_datagram(&mut pair.server));
+    let ack = only_datagram(&mut pair.client);
+
+    let header = Header { stamp: Some(Stamp(0)), ..Header::parse(&ack).unwrap() };
+    assert_ne!(header.peer, NO_PEER);
+    for changed in damaged(&ack).chain([datagram(header, &[control(2, Body::Ping)])]) {
+        pair.server.receive(CLIENT, &changed);
+        assert!(pair.server.slots.iter().all(|(_, peer)| peer.path.route.remote != CLIENT));
+    }
+    pair.server.receive(CLIENT, &ack);
+    pair.server.collect();
+    assert_eq!(pair.server.connects.len(), 1);
+}
