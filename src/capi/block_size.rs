@@ -3,42 +3,47 @@
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-std::cfg_select! {
-    any(target_os = "linux", target_os = "freebsd") => {
-        use libc::malloc_usable_size as measure;
+use system::{can_measure, measure};
 
-        /// A program may replace `malloc` and `free` alone, and the C library would then misread its blocks.
-        #[cold]
-        fn can_measure() -> bool {
-            let file_of = |function: *const c_void| {
-                // SAFETY: `Dl_info` is pointers, which stay null if no file has the address.
-                unsafe {
-                    let mut found: libc::Dl_info = std::mem::zeroed();
-                    libc::dladdr(function, &mut found);
-                    found.dli_fbase
-                }
-            };
-            file_of(libc::free as _) == file_of(measure as _)
-        }
+#[cfg(any(target_os = "linux", target_os = "freebsd"))]
+mod system {
+    pub use libc::malloc_usable_size as measure;
+
+    /// A program may replace `malloc` and `free` alone, and the C library would then misread its blocks.
+    #[cold]
+    pub fn can_measure() -> bool {
+        let file_of = |function: *const super::c_void| {
+            // SAFETY: `Dl_info` is pointers, which stay null if no file has the address.
+            unsafe {
+                let mut found: libc::Dl_info = std::mem::zeroed();
+                libc::dladdr(function, &mut found);
+                found.dli_fbase
+            }
+        };
+        file_of(libc::free as _) == file_of(measure as _)
     }
-    any(target_vendor = "apple", windows) => {
-        #[cfg(windows)]
-        use libc::_msize as measure;
-        #[cfg(not(windows))]
-        use libc::malloc_size as measure;
+}
 
-        fn can_measure() -> bool {
-            true
-        }
+#[cfg(any(target_vendor = "apple", windows))]
+mod system {
+    #[cfg(windows)]
+    pub use libc::_msize as measure;
+    #[cfg(not(windows))]
+    pub use libc::malloc_size as measure;
+
+    pub fn can_measure() -> bool {
+        true
     }
-    _ => {
-        unsafe fn measure(_: *mut c_void) -> usize {
-            0
-        }
+}
 
-        fn can_measure() -> bool {
-            false
-        }
+#[cfg(not(any(target_os = "linux", target_os = "freebsd", target_vendor = "apple", windows)))]
+mod system {
+    pub unsafe fn measure(_: *mut super::c_void) -> usize {
+        0
+    }
+
+    pub fn can_measure() -> bool {
+        false
     }
 }
 

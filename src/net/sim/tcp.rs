@@ -68,7 +68,8 @@ impl TcpFlow {
 
     /// Handles the event that is due, and returns the segments to send.
     pub(super) fn handle_event(&mut self, now: Time) -> std::ops::Range<u64> {
-        match self.acknowledgements.pop_front_if(|(arrival, _)| *arrival <= now) {
+        let has_arrived = self.acknowledgements.front().is_some_and(|(arrival, _)| *arrival <= now);
+        match if has_arrived { self.acknowledgements.pop_front() } else { None } {
             Some((_, segment)) if !(self.oldest..self.next).contains(&segment) => return 0..0,
             Some((_, segment)) => self.on_acknowledgement(now, segment),
             None if self.next > 0 => {
