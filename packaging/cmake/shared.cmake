@@ -1,0 +1,33 @@
+# Gives the shared `enet` the names and numbers of libenet 1.3.18, and exports only what the headers declare.
+
+set(headers "${PROJECT_SOURCE_DIR}/include/enet/enet.h" "${PROJECT_SOURCE_DIR}/include/enet/ext.h")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(functions "")
+foreach(header IN LISTS headers)
+  file(STRINGS "${header}" prototypes REGEX "^ENET_API")
+  string(REGEX MATCHALL "enet_[a-z0-9_]+\\(" names "${prototypes}")
+  string(REPLACE "(" "" names "${names}")
+  list(APPEND functions ${names})
+endforeach()
+
+if(WIN32)
+  list(JOIN functions "\n" lines)
+  file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/enet.def" CONTENT "EXPORTS\n${lines}\n")
+  target_sources(enet PRIVATE "${PROJECT_BINARY_DIR}/enet.def")
+  set_target_properties(enet PROPERTIES PREFIX "")
+  target_compile_definitions(enet INTERFACE ENET_DLL)
+  # The byte-order macros in the headers call Winsock.
+  set_property(TARGET enet APPEND PROPERTY INTERFACE_LINK_LIBRARIES ws2_32)
+elseif(APPLE)
+  list(JOIN functions "\n_" lines)
+  file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/enet.exports" CONTENT "_${lines}\n")
+  list(TRANSFORM functions PREPEND "-Wl,-u,_")
+  target_link_options(enet PRIVATE ${functions} -Wl,-dead_strip "-Wl,-exported_symbols_list,${PROJECT_BINARY_DIR}/enet.exports")
+  set_target_properties(enet PROPERTIES SOVERSION 7 MACHO_COMPATIBILITY_VERSION 8.0.0 MACHO_CURRENT_VERSION 8.6.0)
+else()
+  file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/enet.map" CONTENT "{ global: ${functions}; local: *; };\n")
+  list(TRANSFORM functions PREPEND "LINKER:-u,")
+  target_link_options(enet PRIVATE ${functions} LINKER:--gc-sections "LINKER:--version-script=${PROJECT_BINARY_DIR}/enet.map")
+  # CMake leaves these out on Android, whose packages take only unversioned names.
+  set_target_properties(enet PROPERTIES VERSION 7.0.6 SOVERSION 7)
+endif()
