@@ -28,7 +28,7 @@ impl Deref for Packet {
             Content::Shared(bytes) => bytes,
             Content::Tracked(tracked) => &tracked.bytes,
         };
-        &whole[storage.consumed..]
+        whole.get(storage.consumed..).unwrap_or_default()
     }
 }
 
@@ -61,9 +61,9 @@ impl Buf for Packet {
 
     #[inline]
     fn advance(&mut self, count: usize) {
-        assert!(count <= self.len(), "cannot advance past the end of a packet");
+        // `Buf` lets a count beyond the end stop at the end, which saves a look at the length for each field.
         if let Some(storage) = &mut self.0 {
-            storage.consumed += count;
+            storage.consumed = storage.consumed.saturating_add(count);
         }
     }
 }
@@ -104,7 +104,7 @@ impl From<Packet> for Bytes {
             Content::Shared(bytes) => std::mem::take(bytes),
             Content::Tracked(tracked) => tracked.bytes.clone(),
         };
-        bytes.advance(storage.consumed);
+        bytes.advance(storage.consumed.min(bytes.len()));
         bytes
     }
 }

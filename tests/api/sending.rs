@@ -119,6 +119,8 @@ fn reading_fields_leaves_the_rest_where_it_is() {
         assert_eq!((packet.get_u8(), packet.get_u16()), (b'a', 0x6263));
         assert!(packet.try_get_u32().is_err());
         assert_eq!((packet.as_ptr(), Bytes::from(packet.clone())), (start.wrapping_add(3), "de".into()));
+        packet.advance(usize::MAX);
+        assert_eq!((packet.remaining(), Bytes::from(packet.clone()).len()), (0, 0));
         drop(packet);
         // This one reuses the storage.
         assert_eq!(Packet::from("fresh"), "fresh");

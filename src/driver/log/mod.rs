@@ -23,7 +23,7 @@ use watch::Watch;
 
 use super::Driver;
 use crate::Time;
-use crate::net::{Transport, clock};
+use crate::net::{Setting, Transport, clock};
 use crate::protocol::{DisconnectReason, Interface, Slot};
 
 /// The `log` crate's name for these lines.
@@ -57,7 +57,9 @@ impl fmt::Display for Subject<'_> {
 impl Log {
     pub fn new(slots: usize, now: Time) -> Self {
         let allowance = Allowance::new(LEAST_BURST + 2 * slots);
-        Self { output: Output::from_environment(), allowance, dropped: 0, watch: Watch::new(now) }
+        let interval = Setting::of("ENET_LOG_INTERVAL");
+        let output = Output::from_environment(matches!(interval, Setting::Other(_)));
+        Self { output, allowance, dropped: 0, watch: Watch::new(interval, now) }
     }
 
     /// A Rust program may install its logger at any time.

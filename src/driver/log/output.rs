@@ -33,11 +33,11 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn from_environment() -> Option<Self> {
+    /// A file or an interval implies the log, unless that is turned off.
+    pub fn from_environment(has_interval: bool) -> Option<Self> {
         let (format, path) = (Setting::of("ENET_LOG"), Setting::of("ENET_LOG_FILE"));
         let is_set = |setting: &Setting| matches!(setting, Setting::Other(_));
-        let is_implied = || is_set(&path) || is_set(&Setting::of("ENET_LOG_INTERVAL"));
-        if !(is_set(&format) || format == Setting::Unset && is_implied()) {
+        if !(is_set(&format) || format == Setting::Unset && (is_set(&path) || has_interval)) {
             return None;
         }
         // The path is read again, since it need not be UTF-8.

@@ -57,8 +57,8 @@ struct Totals {
 }
 
 impl Watch {
-    pub fn new(now: Time) -> Self {
-        let interval = match Setting::of("ENET_LOG_INTERVAL") {
+    pub fn new(interval: Setting, now: Time) -> Self {
+        let interval = match interval {
             Setting::Other(text) => {
                 parse_interval(&text).inspect_err(|error| complain(format_args!("{error}"))).ok()
             }
@@ -327,8 +327,11 @@ mod tests {
     #[test]
     fn samples_keep_their_beat_and_skip_a_pause() {
         let at = |millis: u64| Time::from_micros(millis * 1000);
-        let mut watch =
-            Watch { sample_interval: 2 * SECOND, next_sample: at(2000), ..Watch::new(Time::ZERO) };
+        let mut watch = Watch {
+            sample_interval: 2 * SECOND,
+            next_sample: at(2000),
+            ..Watch::new(Setting::Unset, Time::ZERO)
+        };
         let looks = [1000, 2010, 9500].map(|now| (watch.start_look(at(now)), watch.next_sample));
         assert_eq!(looks, [(false, at(2000)), (true, at(4000)), (true, at(10_000))]);
     }
