@@ -67,9 +67,10 @@ fn refusing_a_late_copy_of_an_old_call_spares_the_new_connection() {
     pair.server
         .host
         .set_admission(|call| if call.data == 1 { Admission::Refuse(1) } else { Admission::Accept });
-    // A slot's first call has a random peer ID, and the later ones share theirs.
-    let first = pair.call(1, 1);
-    pair.client.host.peer(first).unwrap().reset();
+    // A slot's first connection has a random peer ID, and the later ones share theirs.
+    pair.connect();
+    pair.client.peer().reset();
+    pair.server.peer().reset();
     let old = pair.call(1, 1);
     pair.client.host.flush().unwrap();
     pair.network.advance(ms(20));
