@@ -53,6 +53,7 @@ impl Config {
             mtu: self.mtu,
             channel_limit: channel_count("channel_limit", self.channel_limit)?,
             bandwidth: self.bandwidth,
+            usable_slots: MAXIMUM_PEERS,
             peers_per_address: self.peers_per_address,
             maximum_packet_size: self.maximum_packet_size,
             maximum_waiting_data: within("maximum_waiting_data", self.maximum_waiting_data, 1..=usize::MAX)?,

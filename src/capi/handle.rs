@@ -135,7 +135,7 @@ impl<'a> Handle<'a> {
         // `freeCallback` went on with them, the stack would grow with every packet.
         let earlier = state.driver.endpoint.context.released.len();
         let result = work(&mut state);
-        state.publish(earlier);
+        state.publish(earlier).wake_sleepers();
         Some(result)
     }
 }
@@ -202,9 +202,15 @@ impl<'a> Locked<'a> {
                 }
             }
         }
-        let State { driver, sleepers, .. } = &mut *self;
-        sleepers.wake_if_needed(driver);
         self
+    }
+
+    /// Hands what is left to do to the threads that wait. Only a call that is about to return does this, or two
+    /// threads in service would keep waking each other.
+    #[inline]
+    pub fn wake_sleepers(&mut self) {
+        let State { driver, sleepers, .. } = &mut **self;
+        sleepers.wake_if_needed(driver);
     }
 
     /// Ends a call that has only queued packets, which needs no export but may have to wake a sleeper.
@@ -212,7 +218,7 @@ impl<'a> Locked<'a> {
     pub fn finish_sends(self) {
         if self.sleepers.any() || self.driver.endpoint.context.failed_allocations > 0 {
             let earlier = self.driver.endpoint.context.released.len();
-            self.publish(earlier);
+            self.publish(earlier).wake_sleepers();
         }
     }
 }

@@ -10,13 +10,17 @@ use super::alias;
 use super::handle::{Locked, State};
 use super::service::{clear, report};
 use super::threads;
+use crate::Time;
 use crate::driver::ServiceCall;
 use crate::net::{MAX_DATAGRAM, Route};
-use crate::protocol::Queue;
+use crate::protocol::{Micros, Queue, SECOND};
 
 /// What the callback returns to use a datagram up, and to make the service call fail.
 const CONSUMED: c_int = 1;
 const FAILED: c_int = -1;
+
+/// A callback that has not returned after this long was left by `longjmp`, or its thread was cancelled.
+const LONGEST_CALLBACK: Micros = SECOND;
 
 /// Something that a service call has yet to return.
 enum Outcome {
@@ -31,8 +35,8 @@ enum Outcome {
 pub struct Interception {
     /// These are returned ahead of the engine's events.
     outcomes: VecDeque<Outcome>,
-    /// The thread that is in the callback, and so is using the host's `receivedData`.
-    thread: Option<usize>,
+    /// The thread that is in the callback, and so is using the host's `receivedData`, and since when.
+    thread: Option<(usize, Time)>,
 }
 
 impl Interception {
@@ -65,8 +69,11 @@ pub unsafe fn intercept<'a>(
     event: *mut ENetEvent,
     call: &mut ServiceCall,
 ) -> Option<Locked<'a>> {
-    let (host, outer) = (state.handle.host, state.interception.thread);
-    if outer.is_some_and(|thread| thread != threads::current()) {
+    let (host, now) = (state.handle.host, state.driver.endpoint.now());
+    if let Some((thread, since)) = state.interception.thread
+        && thread != threads::current()
+        && now.micros_since(since) < LONGEST_CALLBACK
+    {
         return None;
     }
     // SAFETY: the host is alive, and no datagram is longer than its buffer. The program vouches for its callback,
@@ -78,7 +85,7 @@ pub unsafe fn intercept<'a>(
             ((&raw mut (*host).packet_data).cast(), datagram.len());
 
         let (callback, shown) = ((*host).intercept, (*host).received_address);
-        state.interception.thread = Some(threads::current());
+        state.interception.thread = Some((threads::current(), now));
         let (mut state, verdict) = state.unlocked(|| callback.map_or(0, |callback| callback(host, event)));
         state.interception.thread = None;
 

@@ -64,7 +64,8 @@ pub unsafe extern "C" fn enet_peer_send(
     let is_queued = unsafe { send(&mut state, slot, channel_id, packet) };
     if is_queued {
         let State { driver, sleepers, .. } = &mut *state;
-        sleepers.on_send(packet, driver);
+        // SAFETY: the engine holds the packet, and this thread holds the lock.
+        sleepers.on_send(packet, unsafe { (*packet).free_callback.is_some() }, driver);
     }
     state.finish_sends();
     if is_queued { 0 } else { -1 }

@@ -96,16 +96,21 @@ unsafe fn check_events(
 
 #[inline(never)]
 unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) -> c_int {
-    let timeout = if timeout > LONGEST_TIMEOUT { 0 } else { timeout };
-    let mut call = ServiceCall::new(Duration::from_millis(timeout.into()), !event.is_null());
+    let timeout = Duration::from_millis(if timeout > LONGEST_TIMEOUT { 0 } else { timeout.into() });
+    let mut call = ServiceCall::new(timeout, !event.is_null());
     state.import();
+    state.sleepers.unpin();
     loop {
         match state.driver.step(&mut call) {
             Ok(Step::Release) => state = state.publish(0),
             // SAFETY: the caller's promise.
             Ok(Step::Intercept) => match unsafe { intercept(state.publish(0), event, &mut call) } {
                 Some(same) => state = same,
-                None => return 0,
+                None => {
+                    // A wait for the socket would end at once, and the program's loop would spin.
+                    std::thread::sleep(timeout.min(Duration::from_millis(1)));
+                    return 0;
+                }
             },
             Ok(Step::Wait(latest)) => match wait(state.publish(0), latest) {
                 Some(same) => state = same,
@@ -113,11 +118,12 @@ unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) ->
             },
             Ok(Step::Event(next)) => {
                 state.export();
+                state.wake_sleepers();
                 // SAFETY: the call wants an event only if there is a place for it.
                 return unsafe { report(state, next, event) };
             }
             Ok(Step::Done) if !state.interception.has_outcomes() => {
-                state.publish(0);
+                state.publish(0).wake_sleepers();
                 return 0;
             }
             // SAFETY: the caller's promise.
@@ -132,8 +138,9 @@ unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) ->
 
 /// Waits with the lock free, until `latest` at most. `None` if the socket is broken.
 fn wait(mut state: Locked<'_>, latest: Time) -> Option<Locked<'_>> {
-    let (waiter, (now, deadline)) = (&state.handle.shared.waiter, state.driver.plan_wait(latest));
-    state.sleepers.on_sleep(deadline);
+    let (waiter, pinned_until) = (&state.handle.shared.waiter, state.sleepers.next_unpin());
+    let (now, deadline) = state.driver.plan_wait(latest.min(pinned_until));
+    state.sleepers.on_sleep(deadline, latest);
     let (mut state, outcome) = state.unlocked(|| waiter.wait(deadline.since(now)));
     state.sleepers.on_woken();
     state.driver.on_woken();

@@ -1,5 +1,7 @@
 //! What changes while one thread waits in `enet_host_service` and another uses the host.
 
+use std::collections::VecDeque;
+
 use super::abi::ENetPacket;
 use super::handle::HostDriver;
 use super::mirror::Mirror;
@@ -34,6 +36,8 @@ struct Pin {
     thread: usize,
     packet: *mut ENetPacket,
     until: Time,
+    /// References to the packet that the engine has finished with.
+    held: Vec<Released<Sent>>,
 }
 
 /// The threads that wait in `enet_host_service`.
@@ -42,9 +46,11 @@ pub struct Sleepers {
     count: usize,
     /// When one of them will wake by itself.
     wake_at: Time,
+    /// When the timeout of the last one's call is over.
+    return_at: Time,
     pins: Vec<Pin>,
-    /// References to pinned packets that the engine has finished with.
-    held_back: Vec<Released<Sent>>,
+    /// What ended pins were holding.
+    unpinned: VecDeque<Released<Sent>>,
 }
 
 impl Sleepers {
@@ -52,8 +58,8 @@ impl Sleepers {
         self.count > 0
     }
 
-    pub fn on_sleep(&mut self, until: Time) {
-        (self.count, self.wake_at) = (self.count + 1, until);
+    pub fn on_sleep(&mut self, wake_at: Time, return_at: Time) {
+        (self.count, self.wake_at, self.return_at) = (self.count + 1, wake_at, return_at);
     }
 
     pub fn on_woken(&mut self) {
@@ -70,23 +76,33 @@ impl Sleepers {
         }
     }
 
-    /// Notes that this thread has queued `packet`.
+    /// Notes that this thread has queued `packet`, which may have a `freeCallback`.
     #[inline]
-    pub fn on_send(&mut self, packet: *mut ENetPacket, driver: &mut HostDriver) {
+    pub fn on_send(&mut self, packet: *mut ENetPacket, has_callback: bool, driver: &mut HostDriver) {
         if self.count > 0 || !self.pins.is_empty() {
-            self.pin(packet, driver);
+            driver.read_clock();
+            self.pin(packet, has_callback, driver.endpoint.now());
         }
     }
 
     /// Notes that this thread has finished with the packet that it sent last.
+    #[inline]
     pub fn unpin(&mut self) {
-        self.pins.retain(|pin| pin.thread != current());
+        if !self.pins.is_empty() {
+            self.end_pins(|pin| pin.thread == current());
+        }
+    }
+
+    /// When the next packet is due that only a pin keeps.
+    pub fn next_unpin(&self) -> Time {
+        let holding = self.pins.iter().filter(|pin| !pin.held.is_empty());
+        holding.map(|pin| pin.until).min().unwrap_or(Time::NEVER)
     }
 
     /// The next released packet that may be destroyed, after the first `skipped`.
     #[inline]
     pub fn next_released(&mut self, context: &mut Context<Mirror>, skipped: usize) -> Option<Released<Sent>> {
-        if self.pins.is_empty() && self.held_back.is_empty() {
+        if self.pins.is_empty() && self.unpinned.is_empty() {
             context.released.take(skipped)
         } else {
             self.next_unpinned(context, skipped)
@@ -95,35 +111,39 @@ impl Sleepers {
 
     /// Ends all pins, before the host is destroyed.
     pub fn unpin_all(&mut self) {
-        self.pins.clear();
+        self.end_pins(|_| true);
     }
 
     #[cold]
-    fn pin(&mut self, packet: *mut ENetPacket, driver: &mut HostDriver) {
-        let was_pinned = self.pins.iter().any(|pin| pin.thread == current());
-        self.unpin();
-        if self.count > 0 || was_pinned {
-            driver.read_clock();
-            self.pins.push(Pin {
-                thread: current(),
-                packet,
-                until: driver.endpoint.now().plus_micros(LONGEST_PIN),
-            });
+    fn pin(&mut self, packet: *mut ENetPacket, has_callback: bool, now: Time) {
+        // The thread may be waiting for the callback, so that comes no later than stock's sleeper would wake.
+        let until = now.plus_micros(LONGEST_PIN).min(if has_callback { self.return_at } else { Time::NEVER });
+        match self.pins.iter_mut().find(|pin| pin.thread == current()) {
+            Some(pin) => {
+                if pin.packet != packet {
+                    self.unpinned.extend(pin.held.drain(..));
+                }
+                (pin.packet, pin.until) = (packet, until);
+            }
+            None if self.count > 0 => self.pins.push(Pin { thread: current(), packet, until, held: vec![] }),
+            None => {}
         }
+    }
+
+    #[cold]
+    fn end_pins(&mut self, ends: impl Fn(&Pin) -> bool) {
+        self.unpinned.extend(self.pins.extract_if(.., |pin| ends(pin)).flat_map(|pin| pin.held));
     }
 
     #[cold]
     fn next_unpinned(&mut self, context: &mut Context<Mirror>, skipped: usize) -> Option<Released<Sent>> {
-        self.pins.retain(|pin| context.now < pin.until);
-        let is_pinned =
-            |released: &Released<Sent>| self.pins.iter().any(|pin| pin.packet == released.packet.as_ptr());
-        while let Some(released) = context.released.take(skipped) {
-            if !is_pinned(&released) {
-                return Some(released);
+        self.end_pins(|pin| pin.until <= context.now);
+        loop {
+            let released = self.unpinned.pop_front().or_else(|| context.released.take(skipped))?;
+            match self.pins.iter_mut().find(|pin| pin.packet == released.packet.as_ptr()) {
+                Some(pin) => pin.held.push(released),
+                None => return Some(released),
             }
-            self.held_back.push(released);
         }
-        let index = self.held_back.iter().position(|released| !is_pinned(released))?;
-        Some(self.held_back.remove(index))
     }
 }

@@ -53,12 +53,21 @@ pub struct ServiceCall {
     timeout: Duration,
     deadline: Time,
     wants_event: bool,
+    /// Whether a new peer's output waits until the program has had its connect event.
+    holds_new_peers: bool,
     reads_left: usize,
 }
 
 impl ServiceCall {
     pub fn new(timeout: Duration, wants_event: bool) -> Self {
-        Self { stage: Stage::Start, timeout, deadline: Time::ZERO, wants_event, reads_left: 0 }
+        Self {
+            stage: Stage::Start,
+            timeout,
+            deadline: Time::ZERO,
+            wants_event,
+            holds_new_peers: wants_event,
+            reads_left: 0,
+        }
     }
 
     /// Ends the call without an event as soon as the batch is processed and answered.
@@ -165,7 +174,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
                     }
                 }
                 Stage::Answer => {
-                    self.send(call.wants_event)?;
+                    self.send(call.holds_new_peers)?;
                     self.watch_if_due();
                     Stage::Report
                 }

@@ -132,6 +132,8 @@ pub struct HostSettings {
     pub mtu: u32,
     pub channel_limit: usize,
     pub bandwidth: Bandwidth,
+    /// New connections get only slots below this.
+    pub usable_slots: usize,
     pub peers_per_address: usize,
     pub maximum_packet_size: usize,
     pub maximum_waiting_data: usize,
@@ -144,6 +146,7 @@ impl HostSettings {
         mtu: 1392,
         channel_limit: MAXIMUM_CHANNELS as usize,
         bandwidth: Bandwidth { incoming: 0, outgoing: 0 },
+        usable_slots: MAXIMUM_PEERS,
         peers_per_address: MAXIMUM_PEERS,
         maximum_packet_size: 32 << 20,
         maximum_waiting_data: 32 << 20,

@@ -93,6 +93,22 @@ SCENARIO(a_packet_that_the_receiver_refuses_ends_the_connection, SIMULATED | HEA
     check_holes(holes, COUNT(holes));
 }
 
+/* The short wait sees the other packets acknowledged, and the frame's work outlasts the resend timeout. */
+SCENARIO(a_stuck_packet_that_only_timeouts_resend_ends_the_connection, SIMULATED) {
+    hole = (Hole){.longest_datagram = 500};
+    connect_pair_over(2);
+    watch_wire(pass_if_short);
+    send_message(&client, STUCK_CHANNEL, RELIABLE, 1000, 0);
+    for (uint32_t began = now(), id = 0; client.disconnects == 0; id++) {
+        CHECK_RANGE(now() - began, 0, 35000);
+        send_message(&client, 0, RELIABLE, 20, id);
+        idle_for(5);
+        client.paused = true;
+        idle_for(11);
+        client.paused = false;
+    }
+}
+
 SCENARIO(a_packet_arrives_when_its_hole_closes_in_time, SIMULATED) {
     hole = (Hole){.longest_datagram = 500};
     connect_pair_over(30);

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -238,6 +239,21 @@ SCENARIO(a_send_disconnect_or_connect_ends_another_threads_wait, THREADED | OUR_
 
 SCENARIO(a_send_disconnect_or_connect_is_noticed_by_one_of_two_waiting_threads, THREADED | OUR_ENDS) {
     check_calls_end_the_wait(2);
+}
+
+SCENARIO(two_waiting_threads_leave_each_other_asleep, THREADED | OUR_SERVER) {
+    open_pair();
+    join_quietly(&client);
+    wait_for_quiet();
+    share_server();
+    start_serving(LONG_WAIT_MS);
+    start_serving(LONG_WAIT_MS);
+    send_message(&server, 0, RELIABLE, 100, 0);
+    WAIT_FOR(client.received == 1);
+    clock_t before = clock();
+    usleep(1000 * 1000);
+    CHECK_RANGE((clock() - before) * 1000 / CLOCKS_PER_SEC, 0, 50);
+    stop_threads();
 }
 
 /* The flush starts a timer that the waiting thread did not know of when it fell asleep. */

@@ -64,7 +64,7 @@ pub struct ENetHost {
     pub mtu: u32,
     pub random_seed: u32,
     pub recalculate_bandwidth_limits: c_int,
-    /// The `peerCount` slots, in use or not.
+    /// The `peerCount` slots, in use or not. If you lower `peerCount`, the slots beyond it get no new connections.
     pub peers: *mut ENetPeer,
     pub peer_count: usize,
     /// See `enet_host_channel_limit`.

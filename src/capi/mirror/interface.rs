@@ -32,6 +32,7 @@ impl Interface for Mirror {
                     incoming: (*host).incoming_bandwidth,
                     outgoing: (*host).outgoing_bandwidth,
                 },
+                usable_slots: (*host).peer_count,
                 peers_per_address: (*host).duplicate_peers,
                 maximum_packet_size: (*host).maximum_packet_size,
                 maximum_waiting_data: (*host).maximum_waiting_data,

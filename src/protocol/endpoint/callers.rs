@@ -16,6 +16,9 @@ use crate::wire::Handshake;
 /// 2 KB more for each encrypted caller.
 const MOST_CALLERS: usize = 16_384;
 
+/// Each call is compared with the others from its address and port, so those must be few.
+const MOST_FROM_ONE_SOCKET: usize = 256;
+
 /// As long as stock waits for a confirmation.
 const REMEMBERED: Micros = 30 * SECOND;
 
@@ -46,6 +49,15 @@ pub struct Callers {
 impl Callers {
     pub fn get(&self, key: Key) -> Option<&Caller> {
         self.waiting.get(&key)
+    }
+
+    /// The callers at `remote`.
+    pub fn at(&self, remote: SocketAddr) -> impl Iterator<Item = (&Key, &Caller)> {
+        self.waiting.range((remote, 0)..=(remote, u16::MAX))
+    }
+
+    pub fn has_room_for(&self, remote: SocketAddr) -> bool {
+        self.at(remote).count() < MOST_FROM_ONE_SOCKET
     }
 
     /// Adds a caller, if need be in place of the oldest, and has it answered.

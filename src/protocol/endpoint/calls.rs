@@ -22,6 +22,9 @@ const GRACE: Micros = 2 * SECOND;
 /// The step from a peer ID that is taken to the next one to try. It has no factor in common with their number.
 const ID_STEP: usize = 1021;
 
+/// After so many peer IDs that are taken, it is worth asking whether any is left.
+const QUICK_TRIES: usize = 16;
+
 impl<I: Interface> Endpoint<I> {
     /// Calls `remote` from the lowest free slot. `connect_id` must be random.
     pub fn connect(
@@ -31,7 +34,7 @@ impl<I: Interface> Endpoint<I> {
         data: u32,
         connect_id: u32,
     ) -> Result<Slot, ConnectError> {
-        let slot = self.slots.first_free().ok_or(ConnectError::NoFreeSlot)?;
+        let slot = self.free_slot().ok_or(ConnectError::NoFreeSlot)?;
         let channels = channels.clamp(1, MAXIMUM_CHANNELS.into()) as u8;
         // Sessions tell a slot's connections apart, but a program that has restarted on its old port has forgotten
         // them. A random ID keeps out what is still on its way to the earlier run.
@@ -68,7 +71,7 @@ impl<I: Interface> Endpoint<I> {
         let is_heard = |(_, _, request, _): &_| admits_plain || !matches!(request, Request::Plain);
         let Some((offer, data, request, length)) = call.flatten().filter(is_heard) else { return };
         let Some(caller) = self.screen(arrival.route, offer, data, &request) else { return };
-        let is_full = self.slots.first_free().is_none() && !self.is_held_by_abandoned_calls();
+        let is_full = self.free_slot().is_none() && !self.is_held_by_abandoned_calls();
         let is_crowded = self.is_crowded(caller.route);
         if !is_full && !is_crowded && self.answer_if_waiting(&caller, &request) {
             return;
@@ -94,8 +97,7 @@ impl<I: Interface> Endpoint<I> {
         let answered =
             Some(self.answered(&caller, &terms)).filter(|connection| connection.accepts(arrival))?;
         let is_allowed = !self.is_crowded(caller.route);
-        let Some(slot) =
-            is_allowed.then(|| self.slots.first_free().or_else(|| self.evict_unconfirmed())).flatten()
+        let Some(slot) = is_allowed.then(|| self.free_slot().or_else(|| self.evict_unconfirmed())).flatten()
         else {
             // Others were quicker. The caller takes itself for connected, and would otherwise have to time out.
             self.callers.remove(key);
@@ -149,17 +151,15 @@ impl<I: Interface> Endpoint<I> {
 
     /// Has a caller answered again if it waits without a slot already, and says whether it does.
     fn answer_if_waiting(&mut self, caller: &Caller, request: &Request) -> bool {
-        let remote = caller.route.remote;
-        let same_call = |id| {
-            let waiting = self.callers.get((remote, id))?;
-            (waiting.offer.connect_id == caller.offer.connect_id).then_some((id, waiting))
-        };
-        let mut taken = ids_from(self.hash_of(caller)).take_while(|&id| self.is_id_taken(remote, id));
-        let Some((id, waiting)) = taken.find_map(same_call) else { return false };
+        let same_call = self
+            .callers
+            .at(caller.route.remote)
+            .find(|(_, waiting)| waiting.offer.connect_id == caller.offer.connect_id);
+        let Some((&key, waiting)) = same_call else { return false };
         if let Some(protection) = waiting.protection.as_ref().filter(|_| request.is_encrypted()) {
             protection.note_repeated_call();
         }
-        self.callers.answer_again((remote, id));
+        self.callers.answer_again(key);
         true
     }
 
@@ -174,9 +174,11 @@ impl<I: Interface> Endpoint<I> {
     /// Answers a caller from a free slot, which is returned, or else from the table of waiting callers.
     fn place(&mut self, caller: &Caller) -> Option<Slot> {
         let (remote, hashed) = (caller.route.remote, self.hash_of(caller));
-        let Some(slot) = self.slots.first_free() else {
+        let Some(slot) = self.free_slot() else {
             self.unplaced.flood.count(caller);
-            self.callers.insert(self.free_id(remote, hashed)?, caller.clone());
+            if self.callers.has_room_for(remote) {
+                self.callers.insert(self.free_id(remote, hashed)?, caller.clone());
+            }
             return None;
         };
         let id = self.free_id(remote, if slot < NO_PEER.into() { slot } else { hashed })?;
@@ -193,8 +195,13 @@ impl<I: Interface> Endpoint<I> {
         self.directory.oldest_unconfirmed().is_some_and(|(called_at, _)| is_flooded || !is_recent(called_at))
     }
 
+    pub(super) fn free_slot(&self) -> Option<Slot> {
+        self.slots.first_free().filter(|&slot| slot < self.context.interface.settings().usable_slots)
+    }
+
     pub(super) fn is_crowded(&self, route: Route) -> bool {
-        self.directory.is_crowded(route.remote.ip(), self.context.interface.settings().peers_per_address)
+        let limit = self.context.interface.settings().peers_per_address;
+        limit < self.slots.count() && self.directory.is_crowded(route.remote.ip(), limit)
     }
 
     fn evict_unconfirmed(&mut self) -> Option<Slot> {
@@ -203,17 +210,20 @@ impl<I: Interface> Endpoint<I> {
         Some(slot)
     }
 
-    /// A number that is the same for each copy of a call, and that someone who forges the address cannot guess.
+    /// A number that someone who forges the address can neither guess nor steer.
     fn hash_of(&self, caller: &Caller) -> usize {
         let mut hasher = DefaultHasher::new();
-        (self.secret, caller.route.remote).hash(&mut hasher);
-        // The peers of one remote host have different IDs there, so theirs here differ too, and need no search.
-        hasher.finish() as u16 as usize + usize::from(caller.offer.peer)
+        (self.secret, caller.route.remote, caller.offer.connect_id).hash(&mut hasher);
+        hasher.finish() as usize
     }
 
     /// The first peer ID from `wanted` on that is free for `remote`.
     fn free_id(&self, remote: SocketAddr, wanted: usize) -> Option<u16> {
-        ids_from(wanted).find(|&id| !self.is_id_taken(remote, id))
+        let mut ids = ids_from(wanted);
+        let is_free = |id: &u16| !self.is_id_taken(remote, *id);
+        // Counting is far quicker than a search that finds nothing.
+        let has_any = || self.directory.count_with(remote) + self.callers.at(remote).count() < NO_PEER.into();
+        ids.by_ref().take(QUICK_TRIES).find(is_free).or_else(|| has_any().then(|| ids.find(is_free))?)
     }
 
     fn is_id_taken(&self, remote: SocketAddr, id: u16) -> bool {

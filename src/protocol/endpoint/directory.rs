@@ -74,6 +74,11 @@ impl Directory {
             .map(|entry| entry.2.into())
     }
 
+    /// How many connections `remote` has, not counting our calls that it has yet to answer.
+    pub fn count_with(&self, remote: SocketAddr) -> usize {
+        self.by_remote.range((remote, 0, 0)..=(remote, u16::MAX, u16::MAX)).count()
+    }
+
     /// The connection with `remote` that was given `id`, unless that is its slot's number.
     pub fn with_id_and_remote(&self, id: u16, remote: SocketAddr) -> Option<Slot> {
         self.by_id.range((id, remote, 0)..=(id, remote, u16::MAX)).next().map(|entry| entry.2.into())
@@ -89,7 +94,7 @@ impl Directory {
         let network = network_of(address);
         let from_there = self.by_remote.range((SocketAddr::new(network, 0), 0, 0)..);
         let from_there = from_there.take_while(|entry| network_of(entry.0.ip()) == network);
-        limit <= self.len() && from_there.take(limit).count() == limit
+        from_there.take(limit).count() == limit
     }
 
     /// The oldest unconfirmed call: when it came, and its slot.

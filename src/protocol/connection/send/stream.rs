@@ -120,9 +120,9 @@ impl<C: Payload> Stream<C> {
     }
 
     /// Counts a resend towards the oldest command being stuck, if it is of that command.
-    pub fn count_resend(&mut self, sequence: u32, first_sent: Time) {
+    pub fn count_resend(&mut self, sequence: u32, first_sent: Time, last_acknowledgement: Time) {
         if sequence == self.oldest {
-            self.resends.note(sequence, first_sent);
+            self.resends.note(sequence, first_sent, last_acknowledgement);
         }
     }
 

@@ -6,7 +6,7 @@
 use super::{Queues, Sender};
 use crate::Time;
 use crate::protocol::{MILLISECOND, Micros, Outgoing};
-use crate::wire::CONTROL_CHANNEL;
+use crate::wire::{CONTROL_CHANNEL, Stamp};
 
 /// Stock gives a command this many tries. Even on a path that loses a third of all round trips, only one command in
 /// 2,000 needs more by chance.
@@ -21,14 +21,18 @@ pub struct Resends {
     sequence: u32,
     count: u8,
     first_sent: Time,
+    /// When the remote had last acknowledged something, as of the last resend.
+    heard: Stamp,
 }
 
 impl Resends {
-    pub fn note(&mut self, oldest: u32, first_sent: Time) {
+    pub fn note(&mut self, oldest: u32, first_sent: Time, last_acknowledgement: Time) {
+        let heard = Stamp::at(last_acknowledgement);
         if self.sequence != oldest || self.count == 0 {
-            *self = Self { sequence: oldest, count: 0, first_sent };
+            *self = Self { sequence: oldest, count: 1, first_sent, heard };
+        } else if std::mem::replace(&mut self.heard, heard) != heard {
+            self.count = self.count.saturating_add(1);
         }
-        self.count = self.count.saturating_add(1);
     }
 
     /// Whether the command was stuck and is no longer the oldest. It is then forgotten.
@@ -57,11 +61,11 @@ impl<P: Outgoing> Sender<P> {
 }
 
 impl<P: Outgoing> Queues<P> {
-    /// Notes that a command was resent although the remote is not silent.
-    pub(super) fn count_resend(&mut self, id: u8, sequence: u32, first_sent: Time) {
+    /// Notes that a command was resent, and when the remote was last `heard` to acknowledge any.
+    pub(super) fn count_resend(&mut self, id: u8, sequence: u32, first_sent: Time, heard: Time) {
         match id {
-            CONTROL_CHANNEL => self.streams.control.count_resend(sequence, first_sent),
-            _ => self.streams.channels[usize::from(id)].stream.count_resend(sequence, first_sent),
+            CONTROL_CHANNEL => self.streams.control.count_resend(sequence, first_sent, heard),
+            _ => self.streams.channels[usize::from(id)].stream.count_resend(sequence, first_sent, heard),
         }
     }
 
@@ -97,7 +101,9 @@ mod tests {
 
     fn after(sequences: &[u32]) -> Resends {
         let mut resends = Resends::default();
-        sequences.iter().for_each(|&sequence| resends.note(sequence, START));
+        for (step, &sequence) in (0..).zip(sequences) {
+            resends.note(sequence, START, START.plus_micros(step * MILLISECOND));
+        }
         resends
     }
 
@@ -106,6 +112,13 @@ mod tests {
         assert_eq!(after(&[0; 6]).stuck_since(0), Some(START));
         assert_eq!(after(&[0; 6]).stuck_since(1), None);
         assert_eq!(after(&[0, 1, 1, 1, 1, 1]).stuck_since(1), None);
+    }
+
+    #[test]
+    fn resends_to_a_silent_remote_do_not_count() {
+        let mut resends = Resends::default();
+        (0..100).for_each(|_| resends.note(0, START, START));
+        assert_eq!(resends.stuck_since(0), None);
     }
 
     #[test]

@@ -76,6 +76,22 @@ fn the_table_of_waiting_callers_forgets_the_oldest() {
 }
 
 #[test]
+fn one_socket_cannot_fill_the_table_of_waiting_callers() {
+    let mut pair = pair_full_of_abandoned_calls();
+    (0..1000).for_each(|call| abandon_call(&mut pair.server, stranger(9), call));
+    assert_eq!(pair.server.callers.at(stranger(9)).count(), 256);
+}
+
+#[test]
+fn slots_that_the_program_has_closed_get_no_new_connection() {
+    let mut server = TestHost::new(SERVER, SLOTS);
+    server.settings().usable_slots = 2;
+    (0..SLOTS).for_each(|number| abandon_call(&mut server, stranger(number), 1));
+    assert_eq!(server.connect(CLIENT, 1, 0, 1), Err(ConnectError::NoFreeSlot));
+    assert_eq!(server.slots.iter().count(), 2);
+}
+
+#[test]
 fn one_address_gets_each_peer_id_once() {
     let ids = usize::from(NO_PEER);
     let mut server = TestHost::new(SERVER, 3 * ids);

@@ -37,11 +37,9 @@ impl<P: Outgoing> Sender<P> {
                 *queues.pending.of(channel) -= 1;
                 self.totals.commands_resent += 1;
                 builder.commands += 1;
-                if self.recovery.timeouts == 0 {
-                    let age = Micros::from(builder.stamp.since(command.first_stamp)) * MILLISECOND;
-                    let first_sent = Time::from_micros(builder.now.as_micros().saturating_sub(age));
-                    queues.count_resend(channel, sequence, first_sent);
-                }
+                let age = Micros::from(builder.stamp.since(command.first_stamp)) * MILLISECOND;
+                let first_sent = Time::from_micros(builder.now.as_micros().saturating_sub(age));
+                queues.count_resend(channel, sequence, first_sent, self.recovery.last_acknowledgement);
                 queues.delay_retry(channel, builder.now);
                 is_refused = queues.note_resend(channel, sequence);
             }
