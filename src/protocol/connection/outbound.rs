@@ -113,7 +113,7 @@ impl<I: Interface> Connection<I> {
     /// When there is more to send than a datagram of the safe size holds, tries whether a full one arrives.
     fn probe_full_size(&mut self, outbox: &mut Outbox, context: &mut Context<I>) {
         let size = self.path.largest_datagram();
-        if size > self.path.datagram_size()
+        if (size > self.path.datagram_size() || self.path.full_size.is_trusted())
             && self.phase == Phase::Open
             && self.path.full_size.start_probe(context.now)
         {
@@ -163,9 +163,13 @@ impl<I: Interface> Connection<I> {
         } else {
             outbox.commit_alone(self.path.route, length);
         }
+        let is_large = self.path.tests_full_size(length);
+        if is_large {
+            self.path.full_size.on_sent(was_in_flight);
+        }
         if was_in_flight {
             let is_segmented = outbox.last_run_length() > length.max(self.path.datagram_size());
-            self.sender.set_risks(Risks { is_large: self.path.tests_full_size(length), is_segmented });
+            self.sender.set_risks(Risks { is_large, is_segmented });
         }
     }
 

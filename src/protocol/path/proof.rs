@@ -15,6 +15,10 @@ const FIRST_RETRY: Micros = SECOND;
 /// The wait stops doubling at about 17 minutes, so that a mended path is still found.
 const MOST_DOUBLINGS: u8 = 10;
 
+/// Only reliable commands are acknowledged. After so many datagrams without one, a probe checks that the kind still
+/// arrives, which adds under 1% to them. Each loss quarters the number.
+const MOST_UNCHECKED: u8 = 128;
+
 /// What is known about one kind of datagram on one path.
 pub struct Proof {
     is_trusted: bool,
@@ -22,12 +26,21 @@ pub struct Proof {
     newest: Time,
     losses: u8,
     probes: u8,
+    /// Datagrams of this kind since the last one that will be acknowledged.
+    unchecked: u8,
     next_probe: Time,
 }
 
 impl Proof {
     pub const fn new() -> Self {
-        Self { is_trusted: false, newest: Time::ZERO, losses: 0, probes: 0, next_probe: Time::ZERO }
+        Self {
+            is_trusted: false,
+            newest: Time::ZERO,
+            losses: 0,
+            probes: 0,
+            unchecked: 0,
+            next_probe: Time::ZERO,
+        }
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -41,12 +54,20 @@ impl Proof {
 
     /// Whether to send a probe now. If so, it is counted as sent.
     pub fn start_probe(&mut self, now: Time) -> bool {
-        let is_due = !self.is_trusted && now >= self.next_probe;
+        if self.is_trusted {
+            return self.unchecked >= MOST_UNCHECKED >> (2 * self.losses);
+        }
+        let is_due = now >= self.next_probe;
         if is_due {
             self.next_probe = now.plus_micros(FIRST_RETRY << self.probes);
             self.probes = (self.probes + 1).min(MOST_DOUBLINGS);
         }
         is_due
+    }
+
+    /// Notes that a datagram of this kind has left, and whether we will learn its fate.
+    pub fn on_sent(&mut self, is_checked: bool) {
+        self.unchecked = if is_checked { 0 } else { self.unchecked.saturating_add(1) };
     }
 
     /// Notes that a datagram of this kind, a probe or not, has arrived.
@@ -101,6 +122,18 @@ mod tests {
         assert!(proof.is_trusted() && !proof.start_probe(at(11)));
         proof.give_up();
         assert!(!proof.is_trusted() && proof.start_probe(at(11)));
+    }
+
+    #[test]
+    fn a_long_run_that_nothing_acknowledges_is_probed() {
+        let mut proof = after_losing(&[]);
+        for _ in 0..MOST_UNCHECKED {
+            assert!(!proof.start_probe(at(11)));
+            proof.on_sent(false);
+        }
+        assert!(proof.start_probe(at(11)));
+        proof.on_sent(true);
+        assert!(!proof.start_probe(at(11)));
     }
 
     #[test]
