@@ -10,7 +10,7 @@ ifneq ($(findstring -linux-musl,$(CARGO_BUILD_TARGET)),)
 export RUSTFLAGS += -Ctarget-feature=-crt-static
 endif
 
-.PHONY: library rig demo test bench bench-link lint header install uninstall
+.PHONY: library rig demo test bench bench-link lint header install uninstall dist
 
 # Naming the crate types leaves out `rlib`, whose presence turns LTO off.
 # The stamp lets `make && sudo make install` work when root has no cargo.
@@ -49,3 +49,6 @@ install: $(OUT)/lto.stamp
 
 uninstall:
 	packaging/install --remove
+
+dist:
+	packaging/dist

@@ -13,7 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [.ci/run, ci/cross]
+        script: [.ci/run, ci/cross, make dist && ci/dist]
     runs-on: ubuntu-latest
     timeout-minutes: 60
     container:
