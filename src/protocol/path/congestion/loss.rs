@@ -24,8 +24,9 @@ const SEVERE: f64 = 0.3;
 /// A cut leaves this share of what was getting through.
 const CUT: f64 = 0.85;
 
-/// Loss that is still there at this share of the first ceiling is the link's own.
-const AMBIENT_CUT: f64 = 0.65;
+/// Loss that is still there after so many cuts, and at this share of the first ceiling, is the link's own.
+const AMBIENT_CUTS: u8 = 4;
+const AMBIENT_SHARE: f64 = 0.65;
 
 /// No link that a game can be played on loses more than this by itself.
 const MOST_AMBIENT: f64 = 0.2;
@@ -40,7 +41,7 @@ const FIRST_RISE: f64 = 0.005;
 const GOOD_SAMPLES: u8 = 8;
 
 /// The datagrams that each round adds. This lets a small window gain on a large one, as in Reno.
-const ADDITIVE_RISE: f64 = 0.3;
+const ADDITIVE_RISE: f64 = 0.6;
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
@@ -55,21 +56,26 @@ impl Counts {
 }
 
 /// A series of cuts.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Episode {
     ceiling: f64,
     first_ceiling: f64,
     /// Since the first cut.
     counts: Counts,
+    cuts: u8,
     /// Since the last cut.
     good_samples: u8,
 }
 
-/// What lasting loss was taken for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Overflow,
-    Ambient,
+impl Episode {
+    fn add(&mut self, sample: Counts, is_bad: bool) {
+        self.counts.lost = self.counts.lost.saturating_add(sample.lost);
+        self.counts.total = self.counts.total.saturating_add(sample.total);
+        if !is_bad {
+            self.ceiling *= 1.0 + FIRST_RISE * f64::from(1 << self.good_samples);
+            self.good_samples += 1;
+        }
+    }
 }
 
 #[derive(Default)]
@@ -91,6 +97,10 @@ impl LossEstimator {
 
     pub fn lift_ceiling(&mut self) {
         self.episode = None;
+    }
+
+    pub fn has_cut(&self) -> bool {
+        self.last_cut > Time::ZERO
     }
 
     /// Whether the last sample was bad.
@@ -116,49 +126,45 @@ impl LossEstimator {
     }
 
     /// `in_use` is the part of the window that gets through, unless the stream is too thin to be cut.
-    pub fn end_round(
-        &mut self,
-        now: Time,
-        was_limited: bool,
-        in_use: Option<f64>,
-        datagram: f64,
-    ) -> Option<Verdict> {
+    pub fn end_round(&mut self, now: Time, was_limited: bool, in_use: Option<f64>, datagram: f64) {
         if let Some(episode) = self.episode.as_mut().filter(|_| was_limited) {
             episode.ceiling += ADDITIVE_RISE * datagram;
         }
         if self.sample.total < SAMPLE_DATAGRAMS {
-            return None;
+            return;
         }
         let sample = std::mem::take(&mut self.sample);
         let (share, previous) = (sample.share(), std::mem::replace(&mut self.last_share, sample.share()));
         let is_bad = sample.lost > 1 && share > TOLERATED + AMBIENT_SPREAD * self.ambient;
         self.bad_samples = if is_bad { self.bad_samples.saturating_add(1) } else { 0 };
-
-        let Some(episode) = &mut self.episode else {
-            self.ambient -= (self.ambient - share).max(0.0) * AMBIENT_DECAY;
-            let is_severe = self.bad_samples > 1 && share.min(previous) > SEVERE;
-            let ceiling = CUT * in_use.filter(|_| is_severe || self.bad_samples >= LASTING_SAMPLES)?;
-            self.episode =
-                Some(Episode { ceiling, first_ceiling: ceiling, counts: Counts::default(), good_samples: 0 });
-            (self.last_cut, self.bad_samples) = (now, 0);
-            return Some(Verdict::Overflow);
+        let must_cut = match &mut self.episode {
+            Some(episode) => {
+                episode.add(sample, is_bad);
+                is_bad
+            }
+            None => {
+                self.ambient -= (self.ambient - share).max(0.0) * AMBIENT_DECAY;
+                self.bad_samples >= LASTING_SAMPLES || (self.bad_samples > 1 && share.min(previous) > SEVERE)
+            }
         };
-        episode.counts.lost = episode.counts.lost.saturating_add(sample.lost);
-        episode.counts.total = episode.counts.total.saturating_add(sample.total);
-        if !is_bad {
-            episode.ceiling *= 1.0 + FIRST_RISE * f64::from(1 << episode.good_samples);
-            episode.good_samples += 1;
-            self.episode.take_if(|episode| episode.good_samples == GOOD_SAMPLES);
-            return None;
+        if let Some(in_use) = in_use.filter(|_| must_cut) {
+            self.cut(now, in_use);
         }
-        (episode.ceiling, episode.good_samples) = (CUT * in_use?.min(episode.ceiling), 0);
+        self.episode.take_if(|episode| episode.good_samples == GOOD_SAMPLES);
+    }
+
+    fn cut(&mut self, now: Time, in_use: f64) {
         (self.last_cut, self.bad_samples) = (now, 0);
-        if episode.ceiling >= AMBIENT_CUT * episode.first_ceiling || episode.counts.share() >= MOST_AMBIENT {
-            return Some(Verdict::Overflow);
+        let first = Episode { ceiling: in_use, first_ceiling: CUT * in_use, ..Episode::default() };
+        let episode = self.episode.get_or_insert(first);
+        episode.ceiling = CUT * in_use.min(episode.ceiling);
+        (episode.cuts, episode.good_samples) = (episode.cuts.saturating_add(1), 0);
+        let is_tested =
+            episode.cuts >= AMBIENT_CUTS && episode.ceiling < AMBIENT_SHARE * episode.first_ceiling;
+        if is_tested && episode.counts.share() < MOST_AMBIENT {
+            self.ambient = self.ambient.max(episode.counts.share());
+            self.episode = None;
         }
-        self.ambient = self.ambient.max(episode.counts.share());
-        self.episode = None;
-        Some(Verdict::Ambient)
     }
 }
 
@@ -169,15 +175,15 @@ mod tests {
 
     const WINDOW: f64 = 100_000.0;
 
-    /// Plays one round for each count of losses in 100 datagrams, and gives the last verdict.
-    fn play(estimator: &mut LossEstimator, losses: &[u32]) -> Option<Verdict> {
-        let round = |&lost: &u32| {
+    /// Plays one round for each count of losses in 100 datagrams, and gives the ceiling.
+    fn play(estimator: &mut LossEstimator, losses: &[u32]) -> Option<f64> {
+        for &lost in losses {
             let now = estimator.last_cut.max(at(0)).plus_micros(1000);
             (0..lost).for_each(|_| estimator.on_lost(now));
             estimator.on_arrived(now, 0, 100 - lost);
-            estimator.end_round(now, false, Some(WINDOW), 1400.0)
-        };
-        losses.iter().map(round).last().flatten()
+            estimator.end_round(now, false, Some(WINDOW), 1400.0);
+        }
+        estimator.ceiling()
     }
 
     #[test]
@@ -196,7 +202,7 @@ mod tests {
         let mut estimator = LossEstimator::default();
         play(&mut estimator, &[10; 3]);
         (0..50).for_each(|_| estimator.on_lost(at(0)));
-        assert_eq!(play(&mut estimator, &[0]), None);
+        assert!(play(&mut estimator, &[0]) > Some(CUT * WINDOW));
     }
 
     #[test]
@@ -206,7 +212,7 @@ mod tests {
         let ceiling = estimator.ceiling().unwrap();
         assert!(ceiling > CUT * WINDOW && ceiling < WINDOW);
         estimator.end_round(at(1), true, Some(WINDOW), 1000.0);
-        assert_eq!(estimator.ceiling(), Some(ceiling + 300.0));
+        assert_eq!(estimator.ceiling(), Some(ceiling + ADDITIVE_RISE * 1000.0));
         play(&mut estimator, &[0; 5]);
         assert_eq!(estimator.ceiling(), None);
     }
@@ -214,15 +220,16 @@ mod tests {
     #[test]
     fn loss_that_outlasts_the_cuts_is_allowed_for_until_it_ends() {
         let mut estimator = LossEstimator::default();
-        assert_eq!(play(&mut estimator, &[10; 6]), Some(Verdict::Ambient));
+        assert!(play(&mut estimator, &[10; 5]).is_some());
+        assert_eq!(play(&mut estimator, &[10]), None);
         play(&mut estimator, &[10; 50]);
         assert_eq!(estimator.ceiling(), None);
         play(&mut estimator, &[0; 50]);
-        assert_eq!(play(&mut estimator, &[10; 3]), Some(Verdict::Overflow));
+        assert!(play(&mut estimator, &[10; 3]).is_some());
     }
 
     #[test]
     fn heavy_loss_is_never_the_links_own() {
-        assert_eq!(play(&mut LossEstimator::default(), &[25; 6]), Some(Verdict::Overflow));
+        assert!(play(&mut LossEstimator::default(), &[25; 6]).is_some());
     }
 }

@@ -12,7 +12,7 @@ mod tests;
 
 use delay::DelayEstimator;
 use loss::LossEstimator;
-use pacer::{LARGEST_BURST, Pacer};
+use pacer::Pacer;
 use rate::{RateEstimator, Round};
 
 use crate::Time;
@@ -24,8 +24,14 @@ const STOCK_WINDOW: f64 = 66_700.0;
 /// With fewer datagrams in flight, no later one would show that one was lost.
 const LEAST_DATAGRAMS: f64 = 2.0;
 
-/// What the path does not hold may all lie in the receiver's socket. Stock's takes about 200 full datagrams.
-const MOST_QUEUED: f64 = 128.0 * 1392.0;
+/// What the path does not hold may all lie in the receiver's socket. Stock's takes about 180 full datagrams.
+const MOST_QUEUED: f64 = 190_000.0;
+
+/// A receiver that reads once a frame finds a whole batch in its socket. This leaves room for uneven frames.
+const LARGEST_BATCH: f64 = 165_000.0;
+
+/// Once loss has lasted, the socket may be a smaller one. Linux's default, which Godot keeps, takes about 92.
+const SMALL_SOCKET: f64 = 125_000.0;
 
 /// Pacing is a little faster than a window each round trip, so that the window is the limit.
 const PACING_GAIN: f64 = 1.25;
@@ -206,7 +212,7 @@ impl Congestion {
             self.delay.test_if_due(feedback);
         }
 
-        let is_full = self.delay.has_queue() || 2.0 * self.rate.batch() > LARGEST_BURST;
+        let is_full = self.delay.has_queue() || 2.0 * self.rate.batch() > LARGEST_BATCH;
         self.is_starting &= !(is_full && self.rate.is_limited());
         if self.is_starting && self.rate.is_limited() && !self.loss.is_suspect() {
             let doubled = 2.0 * self.rate.delivered_in(self.delay.base(), now);
@@ -217,7 +223,8 @@ impl Congestion {
             self.window = self.window.max(STOCK_WINDOW / (delayed_neighbors + 1) as f64);
         }
         let rate = PACING_GAIN * self.window / feedback.smoothed.max(1) as f64;
-        self.pacer.configure(rate, self.rate.service_gap(), feedback.datagram_size);
+        let largest = if self.loss.has_cut() { SMALL_SOCKET } else { LARGEST_BATCH };
+        self.pacer.configure(rate, self.rate.service_gap(), feedback.datagram_size, largest);
     }
 
     fn has_room(&self, flight: Flight, datagram_size: usize) -> bool {
@@ -234,9 +241,8 @@ impl Congestion {
         let rate = self.rate.rate();
         let queue = (rate * self.delay.target() as f64 + self.rate.burst()).min(MOST_QUEUED);
         let fit = rate * self.delay.base() as f64 + queue;
-        // A receiver that reads once a frame finds each batch in its socket, so batches must not outgrow that.
-        let fits_socket = round.rate * feedback.smoothed as f64 * LARGEST_BURST / round.largest_batch;
-        let fit = fit.min(fits_socket.max(self.window));
+        let fits_socket = round.rate * feedback.smoothed as f64 * LARGEST_BATCH / round.largest_batch;
+        let fit = fit.min(fits_socket.max(LARGEST_BATCH).max(self.window));
         if queued_rounds > 0 && (round.was_limited || (is_heavy && queued_rounds >= STALL_ROUNDS)) {
             self.window = self.window.min(fit);
         } else if round.was_limited && (fit > self.window || !self.is_starting) {
@@ -245,11 +251,10 @@ impl Congestion {
         }
 
         let in_use = self.window.min(rate * feedback.smoothed as f64);
-        if let Some(verdict) =
-            self.loss.end_round(now, round.was_limited, is_heavy.then_some(in_use), datagram)
-        {
-            self.is_starting = verdict == loss::Verdict::Ambient;
-        }
+        let had_ceiling = self.loss.ceiling().is_some();
+        self.loss.end_round(now, round.was_limited, is_heavy.then_some(in_use), datagram);
+        // Once a ceiling is gone, the path may take much more than it last did.
+        self.is_starting = self.loss.ceiling().is_none() && (self.is_starting || had_ceiling);
         self.window =
             self.window.min(self.loss.ceiling().unwrap_or(f64::MAX)).max(LEAST_DATAGRAMS * datagram);
 

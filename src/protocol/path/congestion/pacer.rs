@@ -1,14 +1,11 @@
 //! A token bucket that spreads a window over its round trip.
 
+use super::STOCK_WINDOW;
 use crate::Time;
 use crate::protocol::{MILLISECOND, Micros};
 
 /// Timers have a grain of a millisecond, and batches save system calls.
 const LEAST_BURST_TIME: Micros = 2 * MILLISECOND;
-
-/// A receiver may empty its socket only once a frame, and stock's holds about 200 full datagrams. A little over
-/// half of that loses few when two of our frames fall into one of its own.
-pub const LARGEST_BURST: f64 = 108.0 * 1392.0;
 
 pub struct Pacer {
     rate: f64,
@@ -22,13 +19,14 @@ pub struct Pacer {
 impl Pacer {
     /// It holds nothing back until it is configured.
     pub fn new(now: Time) -> Self {
-        Self { rate: LARGEST_BURST, capacity: LARGEST_BURST, tokens: LARGEST_BURST, refilled: now }
+        Self { rate: STOCK_WINDOW, capacity: STOCK_WINDOW, tokens: STOCK_WINDOW, refilled: now }
     }
 
-    /// What falls due while the program leaves the host alone for `service_gap` has to leave in one burst.
-    pub fn configure(&mut self, rate: f64, service_gap: Micros, datagram_size: usize) {
+    /// What falls due while the program leaves the host alone for `service_gap` has to leave in one burst, of at
+    /// most `largest` bytes.
+    pub fn configure(&mut self, rate: f64, service_gap: Micros, datagram_size: usize, largest: f64) {
         let burst = rate * service_gap.max(LEAST_BURST_TIME) as f64 + datagram_size as f64;
-        (self.rate, self.capacity) = (rate, burst.min(LARGEST_BURST));
+        (self.rate, self.capacity) = (rate, burst.min(largest));
     }
 
     pub fn admits(&self, now: Time) -> bool {
@@ -60,10 +58,10 @@ mod tests {
     }
 
     #[test]
-    fn a_burst_is_one_frames_worth_and_fits_a_small_socket() {
-        for (rate, frame, expected) in [(1.0, 0, 3), (1.0, 16, 17), (100.0, 16, 151)] {
+    fn a_burst_is_one_frames_worth_up_to_a_limit() {
+        for (rate, frame, expected) in [(1.0, 0, 3), (1.0, 16, 17), (100.0, 16, 50)] {
             let mut pacer = Pacer::new(at(0));
-            pacer.configure(rate, frame * MILLISECOND, 1000);
+            pacer.configure(rate, frame * MILLISECOND, 1000, 50_000.0);
             assert_eq!(burst(&mut pacer, 500), expected);
         }
     }
@@ -71,7 +69,7 @@ mod tests {
     #[test]
     fn what_left_without_asking_is_paid_for() {
         let mut pacer = Pacer::new(at(0));
-        pacer.configure(1.0, 9 * MILLISECOND, 1000);
+        pacer.configure(1.0, 9 * MILLISECOND, 1000, 50_000.0);
         pacer.spend(at(0), 15_000);
         assert!(!pacer.admits(at(5)) && pacer.admits(pacer.deadline()) && pacer.deadline() < at(6));
     }
