@@ -271,7 +271,7 @@ impl<P: Outgoing> Sender<P> {
         self.queues = Queues::new(self.last_control);
         self.repeats.candidates.clear();
         self.recovery.timeouts = 0;
-        path.congestion.set_holding_back(false);
+        path.congestion.on_turn_ended(false, false);
     }
 
     pub fn shrink(&mut self, recent: usize) {

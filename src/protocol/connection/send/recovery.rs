@@ -2,7 +2,7 @@
 //! timeout (RFC 9002's probe timeout).
 
 use super::stream::{CommandState, SentCommand};
-use super::{Queues, ReleaseQueue, SendChannel, Sender};
+use super::{Queues, ReleaseQueue, Sender};
 use crate::Time;
 use crate::protocol::path::{Feedback, Flight, Path, RttEstimator};
 use crate::protocol::{MILLISECOND, Micros, Outgoing};
@@ -340,14 +340,8 @@ impl<P: Outgoing> Queues<P> {
         };
         command.state = CommandState::Lost;
         self.in_flight.resolve(command);
-        let size = command.size.into();
-        // A sparse channel's resends do not wait behind those of a download.
-        let is_sparse =
-            |id: u8| self.streams.channels.get(usize::from(id)).is_none_or(SendChannel::is_sparse);
-        let ahead = self.lost.iter().take_while(|lost| is_sparse(lost.0));
-        let place = if is_sparse(channel) { ahead.count() } else { self.lost.len() };
-        self.lost.insert(place, (channel, sequence));
+        self.lost.push_back((channel, sequence));
         *self.pending.of(channel) += 1;
-        size
+        command.size.into()
     }
 }

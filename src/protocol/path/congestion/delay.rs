@@ -31,8 +31,8 @@ const ROUNDS_BETWEEN_TESTS: Micros = 3;
 /// A pause is this much longer than the added delay. Less added delay than this is not worth a test.
 const PAUSE_MARGIN: Micros = 10 * MILLISECOND;
 
-/// A pause must not look like an outage to the program.
-const LONGEST_PAUSE: Micros = SECOND;
+/// Hardly any queue is longer than this, so one wild round trip does not stop a download for long.
+const LONGEST_PAUSE: Micros = 3 * SECOND;
 
 /// Each test moves the least delay this part of the way to the base, so that a new route becomes the normal one.
 const FORGETTING_PARTS: Micros = 16;
@@ -55,7 +55,8 @@ pub struct DelayEstimator {
     /// The latest round trip, and the least of this round, without the time that a batch may have waited.
     latest: Micros,
     least_in_round: Micros,
-    service_gap: Micros,
+    /// How much of the base our own frames and the little that leaves during a pause can explain.
+    slack: Micros,
     queued_rounds: u8,
     measurement: Option<Measurement>,
     last_test: Time,
@@ -70,7 +71,7 @@ impl DelayEstimator {
             least: Micros::MAX,
             latest: 0,
             least_in_round: Micros::MAX,
-            service_gap: 0,
+            slack: 0,
             queued_rounds: 0,
             measurement: None,
             last_test: now,
@@ -103,12 +104,16 @@ impl DelayEstimator {
 
     /// Whether the base has someone else's queue or a new route in it.
     pub fn is_foreign(&self) -> bool {
-        self.is_queue(self.base.saturating_sub(self.service_gap), self.least)
+        self.is_queue(self.base.saturating_sub(self.slack), self.least)
     }
 
     /// Whether a test has shown that only we add delay.
     pub fn is_ours(&self) -> bool {
         self.is_tested && !self.is_foreign()
+    }
+
+    pub fn set_slack(&mut self, slack: Micros) {
+        self.slack = slack;
     }
 
     pub fn forget_test(&mut self) {
@@ -133,7 +138,6 @@ impl DelayEstimator {
         (self.base, self.least) = (self.base.min(round_trip), self.least.min(round_trip));
         self.latest = round_trip.saturating_sub(silence);
         self.least_in_round = self.least_in_round.min(self.latest);
-        self.service_gap = feedback.service_gap;
 
         let Some(measurement) = &mut self.measurement else { return };
         measurement.least = measurement.least.min(round_trip);
@@ -166,10 +170,8 @@ impl DelayEstimator {
         let &Feedback { now, round_trip, smoothed, .. } = feedback;
         let (since_test, into_period) = (now.micros_since(self.last_test), now.as_micros() % TEST_PERIOD);
         let is_periodic = into_period < LATEST_JOIN && since_test > into_period;
-        let is_urgent = self.queued_rounds >= ROUNDS_BEFORE_TEST
-            && feedback.delayed_neighbors == 0
-            && !self.is_foreign()
-            && (!self.is_tested || since_test > LONGEST_PAUSE);
+        let is_urgent =
+            self.queued_rounds >= ROUNDS_BEFORE_TEST && feedback.delayed_neighbors == 0 && !self.is_tested;
         let is_free = since_test > ROUNDS_BETWEEN_TESTS * round_trip
             && self.measurement.is_none_or(|measurement| !measurement.is_test);
         if (is_periodic || is_urgent) && is_free && self.latest > self.least + PAUSE_MARGIN {

@@ -125,13 +125,14 @@ impl LossEstimator {
         }
     }
 
-    /// `in_use` is the part of the window that gets through, unless the stream is too thin to be cut.
-    pub fn end_round(&mut self, now: Time, was_limited: bool, in_use: Option<f64>, datagram: f64) {
+    /// `in_use` is the part of the window that gets through, unless the stream is too thin to be cut. Says whether
+    /// the cuts have just proved needless.
+    pub fn end_round(&mut self, now: Time, was_limited: bool, in_use: Option<f64>, datagram: f64) -> bool {
         if let Some(episode) = self.episode.as_mut().filter(|_| was_limited) {
             episode.ceiling += ADDITIVE_RISE * datagram;
         }
         if self.sample.total < SAMPLE_DATAGRAMS {
-            return;
+            return false;
         }
         let sample = std::mem::take(&mut self.sample);
         let (share, previous) = (sample.share(), std::mem::replace(&mut self.last_share, sample.share()));
@@ -147,10 +148,10 @@ impl LossEstimator {
                 self.bad_samples >= LASTING_SAMPLES || (self.bad_samples > 1 && share.min(previous) > SEVERE)
             }
         };
-        if let Some(in_use) = in_use.filter(|_| must_cut) {
-            self.cut(now, in_use);
-        }
         self.episode.take_if(|episode| episode.good_samples == GOOD_SAMPLES);
+        let Some(in_use) = in_use.filter(|_| must_cut) else { return false };
+        self.cut(now, in_use);
+        self.episode.is_none()
     }
 
     fn cut(&mut self, now: Time, in_use: f64) {

@@ -31,16 +31,13 @@ const MOST_QUEUED: f64 = 190_000.0;
 const LARGEST_BATCH: f64 = 165_000.0;
 
 /// Once loss has lasted, the socket may be a smaller one. Linux's default, which Godot keeps, takes about 92.
-const SMALL_SOCKET: f64 = 125_000.0;
+const SMALL_SOCKET: f64 = 120_000.0;
 
 /// Pacing is a little faster than a window each round trip, so that the window is the limit.
 const PACING_GAIN: f64 = 1.25;
 
 /// A stream below 40 kB/s is not what fills a link, so it is not slowed down.
 const LEAST_HEAVY_RATE: f64 = 0.04;
-
-/// A program that does not fill the window may be catching up after a stall. A queue of more rounds is its own.
-const STALL_ROUNDS: u8 = 3;
 
 /// Unreliable packets may take this share of the window while reliable data waits, so that neither starves.
 const UNRELIABLE_SHARE: f64 = 0.75;
@@ -186,10 +183,10 @@ impl Congestion {
         }
     }
 
-    /// Notes whether reliable data is left waiting.
-    pub fn set_holding_back(&mut self, is_holding_back: bool) {
-        self.is_holding_back = is_holding_back;
-        if is_holding_back {
+    /// Notes whether reliable data is left waiting, and whether it is [`admits`](Self::admits) that it waits for.
+    pub fn on_turn_ended(&mut self, has_backlog: bool, is_refused: bool) {
+        self.is_holding_back = has_backlog && is_refused;
+        if has_backlog {
             self.rate.note_limited();
         }
     }
@@ -239,11 +236,13 @@ impl Congestion {
         self.rate.learn(round, queued_rounds > 0);
 
         let rate = self.rate.rate();
+        self.delay
+            .set_slack(feedback.service_gap + (THIN_FLIGHT as f64 / rate.max(LEAST_HEAVY_RATE)) as Micros);
         let queue = (rate * self.delay.target() as f64 + self.rate.burst()).min(MOST_QUEUED);
         let fit = rate * self.delay.base() as f64 + queue;
         let fits_socket = round.rate * feedback.smoothed as f64 * LARGEST_BATCH / round.largest_batch;
         let fit = fit.min(fits_socket.max(LARGEST_BATCH).max(self.window));
-        if queued_rounds > 0 && (round.was_limited || (is_heavy && queued_rounds >= STALL_ROUNDS)) {
+        if round.was_limited && queued_rounds > 0 {
             self.window = self.window.min(fit);
         } else if round.was_limited && (fit > self.window || !self.is_starting) {
             // Half of the way, because frames make each round's rate uneven.
@@ -251,10 +250,8 @@ impl Congestion {
         }
 
         let in_use = self.window.min(rate * feedback.smoothed as f64);
-        let had_ceiling = self.loss.ceiling().is_some();
-        self.loss.end_round(now, round.was_limited, is_heavy.then_some(in_use), datagram);
-        // Once a ceiling is gone, the path may take much more than it last did.
-        self.is_starting = self.loss.ceiling().is_none() && (self.is_starting || had_ceiling);
+        let is_ambient = self.loss.end_round(now, round.was_limited, is_heavy.then_some(in_use), datagram);
+        self.is_starting = self.loss.ceiling().is_none() && (self.is_starting || is_ambient);
         self.window =
             self.window.min(self.loss.ceiling().unwrap_or(f64::MAX)).max(LEAST_DATAGRAMS * datagram);
 

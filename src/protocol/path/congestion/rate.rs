@@ -22,8 +22,6 @@ pub struct Round {
     delivered: f64,
     pub largest_batch: f64,
     service_gap: Micros,
-    /// Whether data was already waiting when it began, so that its rate is the path's and not the program's.
-    was_full: bool,
     /// Whether the window was the limit at any time in it.
     pub was_limited: bool,
     /// Set when it ends.
@@ -97,7 +95,7 @@ impl RateEstimator {
 
         let length = now.micros_since(round.start);
         (length >= feedback.round_trip.max(SHORTEST_ROUND)).then(|| {
-            let next = Round { start: now, was_full: is_full, was_limited: is_full, ..Round::default() };
+            let next = Round { start: now, was_limited: is_full, ..Round::default() };
             self.last_service_gap = round.service_gap;
             Round { rate: round.delivered / length as f64, ..std::mem::replace(round, next) }
         })
@@ -105,10 +103,10 @@ impl RateEstimator {
 
     /// Takes in a round. One in which the program had little to send can only raise the rate.
     pub fn learn(&mut self, round: &Round, has_queue: bool) {
-        let is_starting_up = !round.was_full && self.round.was_full;
-        let shows_path = has_queue || (round.was_limited && !is_starting_up);
-        self.rate = round.rate.max(self.rate * if shows_path { RATE_DECAY } else { 1.0 });
-        if has_queue || round.was_limited {
+        let shows_path = has_queue || round.was_limited;
+        self.rate =
+            if shows_path { round.rate.max(self.rate * RATE_DECAY) } else { round.rate.max(self.rate) };
+        if shows_path {
             self.burst += (round.largest_batch - self.burst) * BURST_GAIN;
         }
     }

@@ -58,7 +58,7 @@ impl Download {
                 self.flight.push_back((now, self.link_free_at as u64 + self.delay));
                 self.congestion.on_sent(at(now), ack(0, 0).left, self.flight());
             }
-            self.congestion.set_holding_back(true);
+            self.congestion.on_turn_ended(true, true);
         }
         self.millis += millis;
         self.congestion.window()
@@ -107,7 +107,7 @@ fn an_unused_window_goes_back_to_stocks() {
     let mut download = Download::new(200, 40);
     download.run(2900);
     let congestion = &mut download.congestion;
-    congestion.set_holding_back(false);
+    congestion.on_turn_ended(false, false);
     let mut ping_until = |end| {
         (3000..end).step_by(500).for_each(|millis| congestion.on_acknowledged(&ack(millis, 47)));
         congestion.window()
@@ -120,7 +120,7 @@ fn unreliable_packets_get_most_of_the_window_and_a_thin_stream_always_fits() {
     let mut congestion = Congestion { window: 40_000.0, ..Congestion::new(at(0)) };
     assert!(congestion.admits_unreliable(at(0), unreliable(35_000), 1000));
     assert!(!congestion.admits_unreliable(at(0), unreliable(40_000), 1000));
-    congestion.set_holding_back(true);
+    congestion.on_turn_ended(true, true);
     assert!(congestion.admits_unreliable(at(0), Flight { reliable: 40_000, unreliable: 25_000 }, 1000));
     assert!(!congestion.admits_unreliable(at(0), unreliable(35_000), 1000));
     congestion.window = 2800.0;
@@ -135,4 +135,25 @@ fn a_drop_for_our_own_queue_keeps_the_window_binding() {
     assert!(!congestion.is_congested(at(2900)));
     assert!(!congestion.admits_unreliable(at(2900), unreliable(50_000), 1000));
     assert!(congestion.is_congested(at(3300)) && !congestion.is_congested(at(3500)));
+}
+
+#[test]
+fn only_a_heavy_stream_counts_as_delayed() {
+    for (spacing, is_delayed) in [(10, true), (50, false)] {
+        let mut congestion = Congestion::new(at(0));
+        congestion.on_acknowledged(&ack(40, 40));
+        (300..1500).step_by(spacing).for_each(|millis| congestion.on_acknowledged(&ack(millis, 240)));
+        assert_eq!(congestion.is_delayed(), is_delayed);
+    }
+}
+
+#[test]
+fn the_window_stops_growing_when_a_batch_fills_a_socket() {
+    let mut congestion = Congestion::new(at(0));
+    for frame in 1..100 {
+        congestion.on_turn_ended(true, true);
+        let left = Flight { reliable: congestion.window(), unreliable: 0 };
+        congestion.on_acknowledged(&Feedback { left, ..ack(frame * 50, 50) });
+    }
+    assert!((150_000..=LARGEST_BATCH as usize + 10_000).contains(&congestion.window()));
 }

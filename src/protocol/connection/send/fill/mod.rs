@@ -9,7 +9,7 @@ mod unreliable;
 use super::payload::Layout;
 use super::queue::Submitted;
 use super::stream::{Stream, Unsent};
-use super::{Queues, ReleaseQueue, SendChannel, Sender};
+use super::{Queues, ReleaseQueue, Sender};
 use crate::Time;
 use crate::protocol::Outgoing;
 use crate::protocol::path::{Flight, Path, Risks};
@@ -87,12 +87,6 @@ pub enum Progress {
     Done,
 }
 
-impl<P> SendChannel<P> {
-    pub(super) fn is_sparse(&self) -> bool {
-        self.stream.in_flight < SPARSE
-    }
-}
-
 impl<P: Outgoing> Sender<P> {
     /// Writes as many commands as the datagram and the window take. If the datagram has any at all,
     /// [`finish_datagram`](Self::finish_datagram) must follow.
@@ -144,7 +138,7 @@ impl<P: Outgoing> Sender<P> {
             _ => Progress::Done,
         };
         if progress == Progress::Done {
-            congestion.set_holding_back(builder.window_was_full && allowance.is_adaptive);
+            congestion.on_turn_ended(builder.window_was_full, allowance.is_adaptive);
         }
         self.totals.commands_sent = self.totals.commands_sent.wrapping_add(builder.commands);
         Filled { wants_ack: builder.has_repeats || reliable > 0, progress }
@@ -369,7 +363,7 @@ impl<P: Outgoing> Sender<P> {
         queues.undeliverable += unsent.starts.unwrap_or(0) as usize;
         queues.pending.reliable -= 1;
         builder.commands += 1;
-        if channel.is_sparse() {
+        if channel.stream.in_flight < SPARSE {
             self.repeats.offer(id, sequence, unsent.size, builder.now);
         }
         (&mut channel.stream, queues.in_flight.record(id, sequence, unsent.size, unsent.payload))
