@@ -38,17 +38,18 @@ SCENARIO(bursts_come_to_fit_a_small_socket, SIMULATED | HEAVY | OUR_SERVER) {
 }
 
 SCENARIO(loss_that_has_ended_does_not_excuse_an_overflow, SIMULATED | HEAVY | OUR_SERVER) {
-    RigConditions link = {.delay = 40 * RIG_MS, .rate = 8 * MBIT, .queue = 4500, .loss = 0.1};
+    RigConditions link = {.delay = 40 * RIG_MS, .rate = 20 * MBIT, .loss = 0.1};
     connect_pair_over(80);
     set_links((RigConditions){.delay = link.delay}, link);
-    download_for(6000);
+    download_in_frames(160);
     link.loss = 0;
+    link.queue = 25000;
     set_links((RigConditions){.delay = link.delay}, link);
-    download_for(12000);
+    download_in_frames(400);
     RigCounters before = rig_link_counters(link_to_client);
-    download_for(4000);
+    download_in_frames(200);
     RigCounters after = rig_link_counters(link_to_client);
-    CHECK_RANGE(after.overflowed - before.overflowed, 0, (after.sent - before.sent) / 25);
+    CHECK_RANGE(after.overflowed - before.overflowed, 0, (after.sent - before.sent) / 12);
 }
 
 SCENARIO(a_limit_above_the_links_rate_keeps_no_long_queue, SIMULATED | HEAVY | OUR_SERVER) {

@@ -31,6 +31,9 @@ const ROUNDS_BETWEEN_TESTS: Micros = 3;
 /// A pause is this much longer than the added delay. Less added delay than this is not worth a test.
 const PAUSE_MARGIN: Micros = 10 * MILLISECOND;
 
+/// A new queue is still growing. It is taken to be one part in so many longer than the last round trip says.
+const GROWTH_PARTS: Micros = 4;
+
 /// Hardly any queue is longer than this, so one wild round trip does not stop a download for long.
 const LONGEST_PAUSE: Micros = 3 * SECOND;
 
@@ -176,6 +179,7 @@ impl DelayEstimator {
             && self.measurement.is_none_or(|measurement| !measurement.is_test);
         if (is_periodic || is_urgent) && is_free && self.latest > self.least + PAUSE_MARGIN {
             let added = round_trip.max(smoothed).saturating_sub(self.least);
+            let added = if is_urgent { added + added / GROWTH_PARTS } else { added };
             self.last_test = now;
             self.paused_until = now.plus_micros((added + PAUSE_MARGIN).min(LONGEST_PAUSE));
             self.measurement =
@@ -208,10 +212,10 @@ mod tests {
         for (after_pause, is_ours) in [(42, true), (138, false)] {
             let mut estimator = queued();
             estimator.test_if_due(&ack(1000, 140));
-            assert_eq!(estimator.paused_until(), at(1110));
+            assert_eq!(estimator.paused_until(), at(1135));
             estimator.sample(&ack(1100, 140), 0);
             assert!(estimator.has_queue() && !estimator.is_ours());
-            estimator.sample(&ack(1110 + after_pause, after_pause), 0);
+            estimator.sample(&ack(1135 + after_pause, after_pause), 0);
             assert_eq!((estimator.base(), estimator.is_ours()), (after_pause * MILLISECOND, is_ours));
             assert!(!estimator.has_queue());
         }

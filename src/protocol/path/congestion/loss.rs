@@ -32,7 +32,7 @@ const AMBIENT_SHARE: f64 = 0.65;
 const MOST_AMBIENT: f64 = 0.2;
 
 /// How far the link's own loss moves towards a sample with less.
-const AMBIENT_DECAY: f64 = 0.03;
+const AMBIENT_DECAY: f64 = 0.05;
 
 /// The first good sample raises the ceiling by this share, and each further one by twice as much.
 const FIRST_RISE: f64 = 0.005;
@@ -138,13 +138,13 @@ impl LossEstimator {
         let (share, previous) = (sample.share(), std::mem::replace(&mut self.last_share, sample.share()));
         let is_bad = sample.lost > 1 && share > TOLERATED + AMBIENT_SPREAD * self.ambient;
         self.bad_samples = if is_bad { self.bad_samples.saturating_add(1) } else { 0 };
+        self.ambient -= (self.ambient - share).max(0.0) * AMBIENT_DECAY;
         let must_cut = match &mut self.episode {
             Some(episode) => {
                 episode.add(sample, is_bad);
                 is_bad
             }
             None => {
-                self.ambient -= (self.ambient - share).max(0.0) * AMBIENT_DECAY;
                 self.bad_samples >= LASTING_SAMPLES || (self.bad_samples > 1 && share.min(previous) > SEVERE)
             }
         };
