@@ -25,7 +25,7 @@ const STOCK_WINDOW: f64 = 66_700.0;
 const LEAST_DATAGRAMS: f64 = 2.0;
 
 /// What the path does not hold may all lie in the receiver's socket. Stock's takes about 180 full datagrams.
-const MOST_QUEUED: f64 = 190_000.0;
+const MOST_QUEUED: f64 = 200_000.0;
 
 /// A receiver that reads once a frame finds a whole batch in its socket. This leaves room for uneven frames.
 const LARGEST_BATCH: f64 = 165_000.0;
@@ -165,7 +165,7 @@ impl Congestion {
         let fits = flight.unreliable < THIN_FLIGHT || (flight.unreliable + size / 2) as f64 <= room;
         if !fits {
             self.rate.note_limited();
-            if !self.delay.is_foreign() {
+            if self.delay.is_ours() {
                 self.drops_until = now.plus_micros(DROP_MEMORY);
             }
         }

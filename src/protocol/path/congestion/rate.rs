@@ -14,7 +14,7 @@ const BATCH_TIME: Micros = MILLISECOND;
 const RATE_DECAY: f64 = 0.8;
 
 /// How far the burst moves towards each round's largest batch. A single stall should not leave a long queue.
-const BURST_GAIN: f64 = 0.45;
+const BURST_GAIN: f64 = 0.42;
 
 #[derive(Clone, Copy, Default)]
 pub struct Round {
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn the_rate_rises_at_once_and_falls_slowly_and_only_when_data_waits() {
-        for (is_full, expected) in [(true, 0.8), (false, 1.0)] {
+        for (is_full, expected) in [(true, RATE_DECAY), (false, 1.0)] {
             let mut estimator = RateEstimator::new(at(0));
             play_round(&mut estimator, 10_000.0, 10, is_full);
             assert_eq!(estimator.rate(), 1.0);
