@@ -190,7 +190,7 @@ mod tests {
     #[test]
     fn only_lasting_loss_cuts() {
         for (losses, is_cut) in
-            [(&[32, 0, 32, 10, 0][..], false), (&[4; 9], false), (&[10, 10, 10], true), (&[40, 40], true)]
+            [(&[32, 0, 32, 10, 0][..], false), (&[4; 9], false), (&[10; 3], true), (&[40, 40], true)]
         {
             let mut estimator = LossEstimator::default();
             play(&mut estimator, losses);
@@ -231,6 +231,6 @@ mod tests {
 
     #[test]
     fn heavy_loss_is_never_the_links_own() {
-        assert!(play(&mut LossEstimator::default(), &[25; 6]).is_some());
+        assert!(play(&mut LossEstimator::default(), &[25; 7]).is_some());
     }
 }

@@ -42,6 +42,9 @@ const LEAST_HEAVY_RATE: f64 = 0.04;
 /// Unreliable packets may take this share of the window while reliable data waits, so that neither starves.
 const UNRELIABLE_SHARE: f64 = 0.75;
 
+/// Someone else's queue swings widely and drops cannot shorten it, so unreliable packets get this many windows then.
+const FOREIGN_GAIN: f64 = 3.0;
+
 /// With fewer unreliable bytes than this in flight, a drop would relieve nothing. Voice and inputs stay below it.
 const THIN_FLIGHT: usize = 4000;
 
@@ -159,13 +162,18 @@ impl Congestion {
     /// Whether an unreliable packet may leave while the path [is congested](Self::is_congested).
     pub fn admits_unreliable(&mut self, now: Time, flight: Flight, size: usize) -> bool {
         let is_draining = now < self.delay.paused_until() && self.delay.queued_rounds() > 0;
-        let window = if is_draining { 0.0 } else { self.window };
+        let is_blameless = self.delay.is_foreign() && self.loss.ceiling().is_none() && !self.is_holding_back;
+        let window = match is_draining {
+            _ if is_blameless => FOREIGN_GAIN * self.window,
+            true => 0.0,
+            false => self.window,
+        };
         let left_over = if self.is_holding_back { 0.0 } else { window - flight.reliable as f64 };
         let room = left_over.max(window * UNRELIABLE_SHARE);
         let fits = flight.unreliable < THIN_FLIGHT || (flight.unreliable + size / 2) as f64 <= room;
         if !fits {
             self.rate.note_limited();
-            if self.delay.is_ours() {
+            if !self.delay.is_foreign() {
                 self.drops_until = now.plus_micros(DROP_MEMORY);
             }
         }
@@ -256,8 +264,7 @@ impl Congestion {
             self.window.min(self.loss.ceiling().unwrap_or(f64::MAX)).max(LEAST_DATAGRAMS * datagram);
 
         let is_backlogged = self.is_holding_back && !self.is_starting;
-        let has_new_queue = round.was_limited || (is_heavy && !self.delay.is_foreign());
-        self.needs_test = is_backlogged || (queued_rounds > 0 && has_new_queue);
+        self.needs_test = is_backlogged || (is_heavy && queued_rounds > 0 && !self.delay.is_foreign());
         if round.was_limited || queued_rounds > 0 {
             self.last_busy = now;
         } else if now.micros_since(self.last_busy) > WINDOW_MEMORY {

@@ -11,10 +11,10 @@ const SHORTEST_ROUND: Micros = 20 * MILLISECOND;
 const BATCH_TIME: Micros = MILLISECOND;
 
 /// The most that the rate falls in one round, so that a single stall does not empty the window.
-const RATE_DECAY: f64 = 0.8;
+const RATE_DECAY: f64 = 0.82;
 
 /// How far the burst moves towards each round's largest batch. A single stall should not leave a long queue.
-const BURST_GAIN: f64 = 0.42;
+const BURST_GAIN: f64 = 0.4;
 
 #[derive(Clone, Copy, Default)]
 pub struct Round {

@@ -157,3 +157,16 @@ fn the_window_stops_growing_when_a_batch_fills_a_socket() {
     }
     assert!((150_000..=LARGEST_BATCH as usize + 10_000).contains(&congestion.window()));
 }
+
+#[test]
+fn under_foreign_delay_unreliable_packets_may_exceed_the_window() {
+    let mut download = Download::new(200, 40);
+    download.run(1500);
+    download.delay = 240;
+    download.run(3900);
+    let congestion = &mut download.congestion;
+    let flight = unreliable(2 * congestion.window());
+    assert!(!congestion.admits_unreliable(at(5400), flight, 1000));
+    congestion.on_turn_ended(false, false);
+    assert!(congestion.admits_unreliable(at(5400), flight, 1000));
+}
