@@ -31,8 +31,9 @@ const AMBIENT_SHARE: f64 = 0.65;
 /// No link that a game can be played on loses more than this by itself.
 const MOST_AMBIENT: f64 = 0.2;
 
-/// How far the link's own loss moves towards a sample with less.
-const AMBIENT_DECAY: f64 = 0.05;
+/// The link's own loss fades by this share with each sample, and so has to be shown again now and then. Otherwise a
+/// lasting overflow could hide in it for ever.
+const AMBIENT_DECAY: f64 = 0.01;
 
 /// The first good sample raises the ceiling by this share, and each further one by twice as much.
 const FIRST_RISE: f64 = 0.005;
@@ -138,7 +139,7 @@ impl LossEstimator {
         let (share, previous) = (sample.share(), std::mem::replace(&mut self.last_share, sample.share()));
         let is_bad = sample.lost > 1 && share > TOLERATED + AMBIENT_SPREAD * self.ambient;
         self.bad_samples = if is_bad { self.bad_samples.saturating_add(1) } else { 0 };
-        self.ambient -= (self.ambient - share).max(0.0) * AMBIENT_DECAY;
+        self.ambient *= 1.0 - AMBIENT_DECAY;
         let must_cut = match &mut self.episode {
             Some(episode) => {
                 episode.add(sample, is_bad);
@@ -225,7 +226,7 @@ mod tests {
         assert_eq!(play(&mut estimator, &[10]), None);
         play(&mut estimator, &[10; 50]);
         assert_eq!(estimator.ceiling(), None);
-        play(&mut estimator, &[0; 50]);
+        play(&mut estimator, &[0; 100]);
         assert!(play(&mut estimator, &[10; 3]).is_some());
     }
 

@@ -14,7 +14,7 @@ const BATCH_TIME: Micros = MILLISECOND;
 const RATE_DECAY: f64 = 0.82;
 
 /// How far the burst moves towards each round's largest batch. A single stall should not leave a long queue.
-const BURST_GAIN: f64 = 0.4;
+const BURST_GAIN: f64 = 0.45;
 
 #[derive(Clone, Copy, Default)]
 pub struct Round {
