@@ -43,7 +43,9 @@ fn a_clean_path_has_no_resends_and_shows_its_round_trip() {
     finish(&mut pair);
     let statistics = pair.client.peer().statistics();
     assert_eq!((statistics.commands_resent, statistics.loss()), (0, 0.0));
-    assert_eq!(statistics.round_trip.as_micros(), (2 * DELAY).into());
+    // A wake for the pacer can make the pair read an acknowledgement up to one tick late.
+    assert_eq!(statistics.minimum_round_trip.as_micros(), (2 * DELAY).into());
+    assert_eq!(statistics.round_trip.as_millis(), statistics.minimum_round_trip.as_millis());
 }
 
 #[test]
