@@ -77,6 +77,9 @@ fn in_child(row: &Row, subject: Subject, options: &Options) -> Result<f64, Strin
         // The other libraries ignore it, so ours is held against their plain text.
         command.env("ENET_SECRET", "5a".repeat(32));
     }
+    if row.parameters.flag("log") {
+        command.env("ENET_LOG", "json").env("ENET_LOG_INTERVAL", "1");
+    }
     if !row.is_timed() {
         // glibc counts the freed blocks in a thread's cache as in use.
         command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");

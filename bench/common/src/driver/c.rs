@@ -1,6 +1,6 @@
 //! The driver for a library with ENet's C interface.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::BorrowedFd;
 use std::path::Path;
@@ -9,6 +9,7 @@ use std::{hint, mem, slice};
 
 use enet_c_tests::sys::{self, ENetAddress, ENetBuffer, ENetEvent, ENetHost, ENetPacket, ENetPeer};
 
+use super::transport::{self, SetTransport};
 use super::{CHANNELS, Coder, Event, Host, Library, Mode, Settings, SharedHost};
 
 macro_rules! library {
@@ -16,6 +17,8 @@ macro_rules! library {
         /// The functions of one libenet.
         pub struct CLibrary {
             $($name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+            /// Stock lacks it.
+            set_transport: Option<SetTransport>,
         }
 
         impl CLibrary {
@@ -23,7 +26,8 @@ macro_rules! library {
             pub fn load(path: &Path) -> Self {
                 let loaded = mem::ManuallyDrop::new(enet_c_tests::load(path));
                 let lacks = |name| -> ! { panic!("{} lacks {name}", path.display()) };
-                Self { $($name: *loaded.$name.as_ref().unwrap_or_else(|_| lacks(stringify!($name))),)* }
+                let set_transport = transport::setter_in(path);
+                Self { $($name: *loaded.$name.as_ref().unwrap_or_else(|_| lacks(stringify!($name))),)* set_transport }
             }
 
             /// The library that this program was linked with. Only a caller needs one.
@@ -31,14 +35,16 @@ macro_rules! library {
             pub fn linked() -> Self {
                 unsafe extern "C" {
                     $(fn $name($(_: $argument),*) $(-> $result)?;)*
+                    fn enet_host_set_transport(_: *mut ENetHost, _: *const c_void) -> c_int;
                 }
-                Self { $($name,)* }
+                Self { $($name,)* set_transport: Some(enet_host_set_transport) }
             }
         }
     };
 }
 
 library! {
+    enet_address_set_host_ip(*mut ENetAddress, *const c_char) -> c_int;
     enet_host_create(*const ENetAddress, usize, usize, u32, u32) -> *mut ENetHost;
     enet_host_destroy(*mut ENetHost);
     enet_host_connect(*mut ENetHost, *const ENetAddress, usize, u32) -> *mut ENetPeer;
@@ -62,7 +68,7 @@ library! {
 impl CLibrary {
     /// Like [`Library::host`], for callers that read a peer's fields.
     pub fn c_host(&self, settings: Settings) -> CHost<'_> {
-        let address = address(settings.ip(), 0);
+        let address = if settings.ipv6 { self.ipv6_loopback() } else { address(settings.ip(), 0) };
         let address = if settings.shared_port.is_some() { ptr::null() } else { &raw const address };
         // SAFETY: the address outlives the call.
         let host = unsafe { (self.enet_host_create)(address, settings.slots, CHANNELS, 0, 0) };
@@ -80,7 +86,20 @@ impl CLibrary {
                     bind_shared(BorrowedFd::borrow_raw((*host).socket), settings.ip(), port)
             };
         }
-        CHost { library: self, host, received: None }
+        if settings.own_transport {
+            // SAFETY: the host is live, and has no peers yet.
+            unsafe { transport::install(self.set_transport.expect("the library is ours"), host) };
+        }
+        let loopback =
+            if settings.ipv6 { self.ipv6_loopback() } else { self::address(Ipv4Addr::LOCALHOST, 0) };
+        CHost { library: self, host, loopback, received: None }
+    }
+
+    fn ipv6_loopback(&self) -> ENetAddress {
+        let mut address = ENetAddress::default();
+        // SAFETY: both arguments outlive the call.
+        assert_eq!(unsafe { (self.enet_address_set_host_ip)(&mut address, c"::1".as_ptr()) }, 0);
+        address
     }
 
     fn packet(&self, mode: Mode, data: &[u8]) -> *mut ENetPacket {
@@ -133,6 +152,7 @@ impl Library for CLibrary {
 pub struct CHost<'a> {
     library: &'a CLibrary,
     host: *mut ENetHost,
+    loopback: ENetAddress,
     received: Option<NonNull<ENetPacket>>,
 }
 
@@ -171,7 +191,7 @@ impl Host for CHost<'_> {
     }
 
     fn connect(&mut self, port: u16) -> usize {
-        let address = address(Ipv4Addr::LOCALHOST, port);
+        let address = ENetAddress { port, ..self.loopback };
         // SAFETY: the host is live, and a peer that it returns is one of its slots.
         let peer = unsafe { (self.library.enet_host_connect)(self.host, &address, CHANNELS, 0).as_ref() };
         peer.expect("enet_host_connect failed").incomingPeerID.into()

@@ -4,6 +4,7 @@
 
 pub mod c;
 pub mod payload;
+mod transport;
 
 use std::net::Ipv4Addr;
 
@@ -30,6 +31,12 @@ pub struct Settings {
     pub intercept: bool,
     /// Lets other hosts share its port, which is this one or with 0 a new one.
     pub shared_port: Option<u16>,
+    /// Binds to, and calls, `::1`. This and the next two are for our library only.
+    pub ipv6: bool,
+    /// In C, sends and receives through callbacks that use the host's socket.
+    pub own_transport: bool,
+    /// In Rust, lets Tokio drive the host.
+    pub asynchronous: bool,
 }
 
 impl Settings {
@@ -68,7 +75,7 @@ pub trait Coder {
 /// A host on loopback.
 pub trait Host {
     fn port(&self) -> u16;
-    /// Starts to connect to 127.0.0.1 and returns the peer.
+    /// Starts to connect to a port on loopback, and returns the peer.
     fn connect(&mut self, port: u16) -> usize;
     /// Queues a copy of `data`.
     fn send(&mut self, peer: usize, channel: u8, mode: Mode, data: &[u8]);

@@ -12,6 +12,7 @@ use super::{Setup, Workload, check_arrivals, drain, exchange_until, pair, second
 pub const SERVER: Workload = Workload {
     unit: "client and tick",
     defaults: "peers=32 group=1 updates=4 size=60 broadcast=0 any=0 checksum=0 compress=0 encrypt=0 \
+               ipv6=0 transport=0 log=0 c_only=0 \
                other=stock",
     run: server,
 };
@@ -26,7 +27,7 @@ pub const STORM: Workload =
 /// The time that passes while a server and each client block on threads of their own, asking and answering.
 /// `sharers` more hosts share the server's port, each on a thread.
 pub const BLOCKING: Workload =
-    Workload { unit: "round trip", defaults: "peers=4 sharers=0 size=64 other=same", run: blocking };
+    Workload { unit: "round trip", defaults: "peers=4 sharers=0 async=0 size=64 other=same", run: blocking };
 
 fn server(setup: &Setup) -> f64 {
     let (peers, group, updates) = (setup.count("peers"), setup.count("group"), setup.count("updates"));

@@ -63,6 +63,9 @@ impl<'a> Setup<'a> {
             compress: self.parameters.flag("compress"),
             intercept: self.parameters.flag("intercept"),
             shared_port: self.parameters.flag("sharers").then_some(0),
+            ipv6: self.subject_is_ours && self.parameters.flag("ipv6"),
+            own_transport: self.subject_is_ours && self.parameters.flag("transport"),
+            asynchronous: self.parameters.flag("async"),
         }
     }
 
