@@ -200,7 +200,7 @@ impl<T: Transport> Host<T> {
         self.driver.transport.wait(now, deadline)?;
         self.driver.on_woken();
         // No Rust program is tuned to stock's habit of neglecting its timers during a wait.
-        self.driver.note_call();
+        self.driver.note_service_start();
         Ok(())
     }
 

@@ -100,7 +100,7 @@ impl Interface for Program {
         self.timeouts
     }
 
-    fn admit(&mut self, call: Call) -> Admission {
+    fn decide_call(&mut self, call: Call) -> Admission {
         self.admission.as_mut().map_or(Admission::Accept, |hook| hook.get()(call))
     }
 

@@ -18,9 +18,9 @@ use crate::wire::ThrottleSettings;
 pub(super) unsafe fn send(state: &mut State, slot: Slot, channel: u8, packet: *mut ENetPacket) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
-        let Ok(receipt) = state.driver.endpoint.send(slot, channel, Sent::of(packet)) else { return false };
+        let Ok(queued) = state.driver.endpoint.send(slot, channel, Sent::of(packet)) else { return false };
         (*packet).reference_count = (*packet).reference_count.wrapping_add(1);
-        state.export_send(slot, channel, &receipt);
+        state.export_send(slot, channel, &queued);
     }
     true
 }

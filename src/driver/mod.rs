@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use self::log::Log;
 use merging::Merging;
-use sending::Outgoing;
+use sending::Transmitter;
 pub use service::{ServiceCall, Step};
 #[cfg(all(feature = "capi", any(unix, windows)))]
 pub use system::Relay;
@@ -43,7 +43,7 @@ pub struct Driver<I: Interface, T> {
     pub transport: T,
     pub waker: Waker,
     inbox: Inbox,
-    outgoing: Outgoing,
+    outgoing: Transmitter,
     merging: Merging,
     /// Whether the present second has needed more than the smallest inbox.
     was_busy: bool,
@@ -64,7 +64,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
             waker: Waker::new(transport.nudge()),
             transport,
             inbox: Inbox::default(),
-            outgoing: Outgoing::default(),
+            outgoing: Transmitter::default(),
             merging: Merging::new(),
             was_busy: false,
             log: Log::new(slots, now),
@@ -197,7 +197,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
         }
     }
 
-    /// See [`Endpoint::transmit`] for `holds_new_peers`.
+    /// [`TransmitOptions`] explains `holds_new_peers`.
     #[inline]
     fn send(&mut self, holds_new_peers: bool) -> io::Result<()> {
         if self.endpoint.may_transmit() || !self.outgoing.outbox.is_empty() {

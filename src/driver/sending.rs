@@ -20,14 +20,14 @@ const LONGEST_STALL: Micros = 100 * MILLISECOND;
 const SHORTAGE: Micros = SECOND;
 
 #[derive(Default)]
-pub struct Outgoing {
+pub struct Transmitter {
     /// Between flushes, it holds only what the transport had no room for.
     pub outbox: Outbox,
     stalled_since: Option<Time>,
     short_of_room_until: Time,
 }
 
-impl Outgoing {
+impl Transmitter {
     /// When to try again, if the transport was full.
     pub fn retry_time(&self, now: Time) -> Option<Time> {
         (!self.outbox.is_empty()).then(|| now.plus_micros(RETRY))
@@ -99,9 +99,9 @@ mod tests {
     }
 
     /// A host with two peers, and a transport that has had no room for the one datagram in the outbox.
-    fn stalled() -> (TestHost, Outgoing, TestTransport) {
+    fn stalled() -> (TestHost, Transmitter, TestTransport) {
         let (mut pair, mut outgoing, mut transport) =
-            (Pair::connected(), Outgoing::default(), TestTransport::default());
+            (Pair::connected(), Transmitter::default(), TestTransport::default());
         pair.connect();
         queue(&mut pair.client, 0, 1, Delivery::Reliable);
         outgoing.flush(&mut pair.client, &mut transport, false).unwrap();
@@ -163,7 +163,7 @@ mod tests {
             let (mut host, mut transport) =
                 (Pair::connected().client, TestTransport { room: 1000, ..Default::default() });
             queue(&mut host, 0, count, Delivery::Unreliable);
-            assert_eq!(Outgoing::default().flush(&mut host, &mut transport, false).unwrap(), was_large);
+            assert_eq!(Transmitter::default().flush(&mut host, &mut transport, false).unwrap(), was_large);
             // A burst ends with a ping.
             assert_eq!(transport.sent.len(), count + usize::from(was_large));
         }

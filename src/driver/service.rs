@@ -92,7 +92,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
             match call.stage {
                 Stage::Start => {
                     self.read_clock();
-                    self.note_call();
+                    self.note_service_start();
                     self.endpoint.on_service_call(!call.timeout.is_zero());
                     (call.deadline, call.stage) = (self.endpoint.now() + call.timeout, Stage::Send);
                 }
@@ -125,16 +125,16 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     }
 
     /// Notes the start of a service call. Stock looks at its timers then, so peers come closer to their timeout.
-    pub fn note_call(&mut self) {
+    pub fn note_service_start(&mut self) {
         let context = &mut self.endpoint.context;
-        (context.called_at, context.polled_at) = (context.now, context.now);
+        (context.serviced_at, context.polled_at) = (context.now, context.now);
     }
 
     /// The next datagram for the program to see.
     #[inline]
     pub fn take_datagram(&mut self) -> Option<(Route, &[u8])> {
         let interface = &mut self.endpoint.context.interface;
-        let admitted = self.inbox.pop().filter(|(route, _)| interface.admits(*route));
+        let admitted = self.inbox.pop().filter(|(route, _)| interface.hears(*route));
         admitted.inspect(|(route, datagram)| interface.count_received(*route, datagram.len()))
     }
 
@@ -206,7 +206,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     fn process(&mut self) -> usize {
         let mut count = 0;
         while let Some((route, datagram)) = self.inbox.pop() {
-            if self.endpoint.context.interface.admits(route) {
+            if self.endpoint.context.interface.hears(route) {
                 self.endpoint.context.interface.count_received(route, datagram.len());
                 let slot = self.endpoint.handle_datagram(route, datagram);
                 self.watch_for_burst(slot);

@@ -29,7 +29,7 @@ pub trait Interface {
     }
 
     /// Decides on a call that has no slot yet.
-    fn admit(&mut self, _call: Call) -> Admission {
+    fn decide_call(&mut self, _call: Call) -> Admission {
         Admission::Accept
     }
 
@@ -56,7 +56,7 @@ pub trait Interface {
     fn intercepts(&self) -> bool;
 
     /// Whether a datagram from `route` is looked at. Otherwise it is as if it had never arrived.
-    fn admits(&self, _route: Route) -> bool {
+    fn hears(&self, _route: Route) -> bool {
         true
     }
 

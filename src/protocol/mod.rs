@@ -21,7 +21,7 @@ pub use connection::{
     TransportTraits,
 };
 #[cfg(feature = "capi")]
-pub use connection::{Context, Queue, Receipt, Released, Sessions};
+pub use connection::{Context, Queue, Queued, Released, Sessions};
 #[cfg(feature = "capi")]
 pub use endpoint::PeerCounts;
 pub use endpoint::{

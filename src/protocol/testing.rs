@@ -258,7 +258,7 @@ impl TestHost {
 
     /// What a service call does after reading.
     fn service(&mut self) -> Vec<Datagram> {
-        (self.context.called_at, self.context.polled_at) = (self.now(), self.now());
+        (self.context.serviced_at, self.context.polled_at) = (self.now(), self.now());
         self.end_interval_if_due();
         self.handle_timeouts();
         self.check_invariants();

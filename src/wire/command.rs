@@ -5,7 +5,7 @@ use super::{Sequence, Stamp};
 pub(super) const WANTS_ACK: u8 = 1 << 7;
 pub(super) const UNSEQUENCED: u8 = 1 << 6;
 
-/// A command's number: the low four bits of its first byte.
+/// A command's number: the low four bits of its first byte. Number 13 must stay free, for encryption's marker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Acknowledge = 1,
@@ -117,7 +117,7 @@ impl Body<'_> {
 /// The terms that a client offers and a server answers with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handshake {
-    /// The sender's slot, for the headers of datagrams to it.
+    /// The peer ID to put in datagrams to the sender.
     pub peer: u16,
     /// The session of datagrams to the client.
     pub client_session: u8,

@@ -56,7 +56,7 @@ impl Interface for Mirror {
         Some(unsafe { (*self.peer(slot)).mtu })
     }
 
-    fn admit(&mut self, call: Call) -> Admission {
+    fn decide_call(&mut self, call: Call) -> Admission {
         let (Some(callback), context) = self.admission else { return Admission::Accept };
         let call = ENetCall {
             address: alias::to_enet(call.address, Source::Network),
@@ -129,7 +129,7 @@ impl Interface for Mirror {
     }
 
     #[inline]
-    fn admits(&self, route: Route) -> bool {
+    fn hears(&self, route: Route) -> bool {
         route.remote.is_ipv4() || self.expects(route.remote)
     }
 

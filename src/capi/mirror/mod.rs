@@ -25,7 +25,7 @@ use super::ext::ENetAdmissionCallback;
 use super::handle::State;
 use super::time;
 use crate::Time;
-use crate::protocol::{PeerCounts, Receipt, Slot};
+use crate::protocol::{PeerCounts, Queued, Slot};
 
 /// The structs of one host. They are valid for as long as this is.
 pub struct Mirror {
@@ -70,8 +70,8 @@ impl State {
 
     /// Shows that a packet was queued on `channel`, which the peer has.
     #[inline]
-    pub fn export_send(&mut self, slot: Slot, channel: u8, receipt: &Receipt) {
-        peer::export_send(&self.driver.endpoint.context.interface, slot, channel, receipt);
+    pub fn export_send(&mut self, slot: Slot, channel: u8, queued: &Queued) {
+        peer::export_send(&self.driver.endpoint.context.interface, slot, channel, queued);
     }
 
     /// Shows that a packet was handed to the program.

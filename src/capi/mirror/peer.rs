@@ -8,7 +8,7 @@ use super::placeholder::{ListPlaceholder, PEER_LISTS};
 use super::{Mirror, PeerStorage, gauges, host};
 use crate::capi::abi::{ENET_PEER_UNSEQUENCED_WINDOW_SIZE, ENetHost, ENetPeer, ENetPeerFlag, RawPeerState};
 use crate::protocol::{
-    Connection, Endpoint, PeerSettings, PeerState, Queue, Receipt, Sessions, Slot, Throttle, TimeoutSettings,
+    Connection, Endpoint, PeerSettings, PeerState, Queue, Queued, Sessions, Slot, Throttle, TimeoutSettings,
 };
 use crate::wire::{Bandwidth, NO_PEER, Sequence, ThrottleSettings};
 
@@ -191,18 +191,18 @@ unsafe fn show_list(peer: *mut ENetPeer, storage: &PeerStorage, queue: Queue, is
 }
 
 #[inline]
-pub fn export_send(mirror: &Mirror, slot: Slot, channel: u8, receipt: &Receipt) {
+pub fn export_send(mirror: &Mirror, slot: Slot, channel: u8, queued: &Queued) {
     let (peer, host, Some(storage)) = (mirror.peer(slot), mirror.host, &mirror.storage[slot]) else { return };
-    let (channel, counted, size) = (storage.channel(channel.into()), storage.counted(), receipt.size as u32);
+    let (channel, counted, size) = (storage.channel(channel.into()), storage.counted(), queued.size as u32);
     // SAFETY: the structs outlive the mirror, and the engine has accepted the channel.
     unsafe {
-        (*channel).outgoing_reliable_sequence_number = receipt.reliable.0;
-        (*channel).outgoing_unreliable_sequence_number = receipt.unreliable;
+        (*channel).outgoing_reliable_sequence_number = queued.reliable.0;
+        (*channel).outgoing_unreliable_sequence_number = queued.unreliable;
         (*host).total_queued = (*host).total_queued.wrapping_add(1);
         (*peer).outgoing_data_total = (*peer).outgoing_data_total.wrapping_add(size);
         (*counted).bytes_offered = (*counted).bytes_offered.wrapping_add(size);
         show_list(peer, storage, Queue::Unsent, true);
-        if receipt.is_reliable {
+        if queued.is_reliable {
             show_list(peer, storage, Queue::UnsentReliable, true);
         }
     }

@@ -18,8 +18,9 @@ pub struct Context<I: Interface> {
     pub interface: I,
     pub now: Time,
     /// When the program last began a service call.
-    pub called_at: Time,
-    /// The same, or when a datagram last arrived if that is later. Stock looks at its timers only then.
+    pub serviced_at: Time,
+    /// When a service call last began or a datagram last arrived. Stock checks its timers only at those moments,
+    /// which `timeout.rs` calls polls.
     pub polled_at: Time,
     /// How long the datagrams being read may have waited in the socket for the program's next service call.
     pub service_gap: Micros,
@@ -41,7 +42,7 @@ impl<I: Interface> Context<I> {
         Self {
             interface,
             now,
-            called_at: now,
+            serviced_at: now,
             polled_at: now,
             service_gap: 0,
             transport,

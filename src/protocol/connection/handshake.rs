@@ -116,7 +116,7 @@ impl<I: Interface> Connection<I> {
             return false;
         };
         let mut summary = AckSummary::NOTHING;
-        self.sender.acknowledge_connect(&mut summary, &mut self.path, context.now, &mut context.released);
+        self.sender.acknowledge_handshake(&mut summary, &mut self.path, context.now, &mut context.released);
         if summary.is_empty() {
             return false;
         }

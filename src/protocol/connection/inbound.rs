@@ -35,7 +35,7 @@ impl<I: Interface> Connection<I> {
         }
     }
 
-    /// Takes a datagram, unless it is not from the remote. Unless it `may_grow`, it takes no data.
+    /// Takes a datagram; `None` if it is not from the remote. If `may_grow` is false, its packets are refused.
     #[inline]
     pub fn handle_datagram(
         &mut self,
@@ -157,7 +157,7 @@ impl<I: Interface> Connection<I> {
                 self.window = window_for(our_outgoing_bandwidth, limits.incoming);
             }
             Body::ThrottleConfigure(settings) if self.control_order.admits_throttle(sequence) => {
-                if !RemoteThrottle::is_hold(settings) {
+                if !RemoteThrottle::is_automatic(settings) {
                     self.path.throttle.settings = settings;
                     self.path.remote_throttle.on_configured();
                 }
@@ -229,13 +229,13 @@ impl<I: Interface> Connection<I> {
         if self.phase == Phase::Open {
             self.tend_remote_throttle(summary.longest_round_trip(), context.now);
         }
-        // A stock caller measures nothing before its connect event. So it waits long for a server that starts to
-        // load a level on its own.
+        // A stock caller takes no round-trip sample before its connect event, so its timeout stays long while the
+        // server loads a level. We do the same.
         if self.is_announced || !self.is_caller {
             // Stock pings once an interval, and never in the middle of a call.
             let next_ping =
                 self.stock_estimate.faded_at.plus_micros(Micros::from(self.ping_interval) * MILLISECOND);
-            if summary.has_more_than_pings() || context.called_at >= next_ping {
+            if summary.has_more_than_pings() || context.serviced_at >= next_ping {
                 self.stock_estimate.fade(&self.path.rtt, context.now);
             }
             self.stock_estimate.on_sample(summary.longest_round_trip(), copies, &self.path.rtt);

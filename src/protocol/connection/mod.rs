@@ -32,7 +32,7 @@ use receive::Receiver;
 pub use secure::{Encryption, EncryptionError, Key, Protection, Request, Security};
 #[cfg(any(test, feature = "capi"))]
 pub use send::Released;
-pub use send::{Progress, Receipt, SendError};
+pub use send::{Progress, Queued, SendError};
 use send::{ReleaseQueue, Sender};
 pub use settings::PeerSettings;
 pub use state::{DisconnectReason, PeerState, Phase, Successor};
@@ -195,7 +195,7 @@ impl<I: Interface> Connection<I> {
         channel: u8,
         packet: (I::Outgoing, usize, Delivery),
         context: &mut Context<I>,
-    ) -> Result<Receipt, SendError> {
+    ) -> Result<Queued, SendError> {
         if self.state() != PeerState::Connected {
             return Err(SendError::NotConnected);
         }

@@ -70,7 +70,8 @@ impl<I: Interface> Connection<I> {
         self.sender.drop_unreliable(self.path.datagram_size(), &mut context.released)
     }
 
-    /// Where either side limits this direction's bandwidth, stock's window is the most. Otherwise it is the least.
+    /// With a bandwidth limit, stock's window caps the data in flight. Without one, that much may be in flight
+    /// until the path shows congestion, and congestion control may allow more.
     fn window_in_force(&self, bulk_must_wait: bool, context: &Context<I>) -> Window {
         if context.interface.settings().bandwidth.outgoing != 0 || self.remote_bandwidth.incoming != 0 {
             Window::Limited(throttled(self.window, &self.path.throttle, self.path.datagram_size()))

@@ -23,9 +23,9 @@ pub enum Phase {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Successor {
     None,
-    /// It has called, unless that was a replay. A handshake or disconnect meant for this one would end it.
+    /// A new call has come, but it may be a replay. We send no handshake or DISCONNECT, which would end it.
     Calling,
-    /// It is open, and might take anything meant for this one as its own.
+    /// The new connection is open. We send nothing more on this one, since it might take that as its own.
     Confirmed,
 }
 

@@ -11,7 +11,7 @@ pub const LEAST_WINDOW: u32 = 4096;
 /// The bytes a second that earn one step.
 const BANDWIDTH_PER_STEP: u32 = 64 * 1024;
 
-/// The bytes that may be in flight between a sender and a receiver with these limits; zero means none.
+/// The bytes that may be in flight under these bandwidth limits. A limit of zero means no limit.
 pub fn window_for(sender: u32, receiver: u32) -> u32 {
     let tightest = [sender, receiver].into_iter().filter(|&limit| limit != 0).min();
     tightest.map_or(FULL_WINDOW, |limit| {

@@ -40,7 +40,7 @@ impl<I: Interface> Endpoint<I> {
     pub(super) fn admit(&mut self, caller: &Caller, is_full: bool, is_crowded: bool) -> bool {
         let has_room = !is_full && !is_crowded;
         let call = Call { address: caller.route.remote, data: caller.data, has_room };
-        let admission = self.context.interface.admit(call);
+        let admission = self.context.interface.decide_call(call);
         if let Admission::Refuse(data) = admission {
             self.refuse(caller, data);
         }

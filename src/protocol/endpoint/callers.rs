@@ -23,7 +23,7 @@ const MOST_FROM_ONE_SOCKET: usize = 256;
 const REMEMBERED: Micros = 30 * SECOND;
 
 /// A caller's address, and the peer ID that it was given.
-pub type Key = (SocketAddr, u16);
+pub type CallerId = (SocketAddr, u16);
 
 /// A CONNECT, with what we have decided about it.
 #[derive(Clone)]
@@ -40,19 +40,19 @@ pub struct Caller {
 
 #[derive(Default)]
 pub struct Callers {
-    waiting: BTreeMap<Key, Caller>,
+    waiting: BTreeMap<CallerId, Caller>,
     /// Oldest first. A caller that has left the table stays here until its turn.
-    by_age: VecDeque<(Time, Key)>,
-    unanswered: VecDeque<Key>,
+    by_age: VecDeque<(Time, CallerId)>,
+    unanswered: VecDeque<CallerId>,
 }
 
 impl Callers {
-    pub fn get(&self, key: Key) -> Option<&Caller> {
+    pub fn get(&self, key: CallerId) -> Option<&Caller> {
         self.waiting.get(&key)
     }
 
     /// The callers at `remote`.
-    pub fn at(&self, remote: SocketAddr) -> impl Iterator<Item = (&Key, &Caller)> {
+    pub fn at(&self, remote: SocketAddr) -> impl Iterator<Item = (&CallerId, &Caller)> {
         self.waiting.range((remote, 0)..=(remote, u16::MAX))
     }
 
@@ -72,13 +72,13 @@ impl Callers {
     }
 
     /// Has a caller answered again, because it has called again.
-    pub fn answer_again(&mut self, key: Key) {
+    pub fn answer_again(&mut self, key: CallerId) {
         if self.unanswered.len() < MOST_CALLERS {
             self.unanswered.push_back(key);
         }
     }
 
-    pub fn remove(&mut self, key: Key) -> Option<Caller> {
+    pub fn remove(&mut self, key: CallerId) -> Option<Caller> {
         self.waiting.remove(&key)
     }
 

@@ -68,7 +68,10 @@ impl<I: Interface> Endpoint<I> {
                 _ => None,
             }
         });
-        let is_heard = |(_, _, request, _): &_| admits_plain || !matches!(request, Request::Plain);
+        // A call with keys must be at its full length, or the answer would be longer.
+        let is_whole = !arrival.header.compressed && arrival.header.stamp.is_some();
+        let is_heard =
+            |(_, _, request, _): &_| if matches!(request, Request::Plain) { admits_plain } else { is_whole };
         let Some((offer, data, request, length)) = call.flatten().filter(is_heard) else { return };
         let Some(caller) = self.screen(arrival.route, offer, data, &request) else { return };
         let is_full = self.free_slot().is_none() && !self.is_held_by_abandoned_calls();
@@ -140,7 +143,7 @@ impl<I: Interface> Endpoint<I> {
             // It is still calling, so any other call with its peer ID may have been a replay.
             self.slots.get_mut(slot).filter(|known| !known.was_established)?.successor = Successor::None;
             if request.is_encrypted() {
-                self.update(slot, |connection, _| connection.answer_again());
+                self.update(slot, |connection, context| connection.answer_again(context.now));
             }
         }
         let busy_sessions = self.supersede(route.remote, offer.peer, offer.connect_id, Successor::Calling);

@@ -17,7 +17,7 @@ pub enum Event<P> {
         channel: u8,
         packet: P,
     },
-    /// The caller must [`reset`](Endpoint::reset) the slot, once it has looked at it for the last time.
+    /// The driver must [`reset`](Endpoint::reset) the slot after its last look at it.
     Disconnect {
         slot: Slot,
         data: u32,

@@ -4,8 +4,7 @@ use super::directory::Listing;
 use super::{Endpoint, PeerCounts};
 use crate::protocol::{Interface, PeerState};
 
-/// The check takes time in proportion to the peers and their packets. Tests with more than this are there to
-/// show that the library does not.
+/// The check is skipped above this many peers plus packets. It is slow, and would spoil the tests of scaling.
 const MOST_CHECKED: usize = 256;
 
 impl<I: Interface> Endpoint<I> {

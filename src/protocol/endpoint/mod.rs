@@ -1,7 +1,8 @@
 //! What belongs to a host: its slots, who is in them, and which of them have something to do.
 //!
-//! All work on a connection goes through [`Endpoint::update`], which keeps the host's books in step with it.
-//! Only queueing and collecting a packet have a shorter way, because they happen for every message.
+//! Most work on a connection goes through [`Endpoint::update`], which corrects the directory, counts, events and
+//! timer. Queueing and collecting a packet skip it, for speed. Other code may skip it only if it changes none of
+//! those.
 
 mod admission;
 mod bandwidth;
@@ -31,7 +32,7 @@ pub use outbound::TransmitOptions;
 use schedule::Schedule;
 use slots::Slots;
 
-use super::connection::{Context, Phase, Receipt, TransportTraits};
+use super::connection::{Context, Phase, Queued, TransportTraits};
 use super::{Connection, Delivery, DisconnectReason, Interface, PeerState, SendError};
 use crate::Time;
 use crate::wire::Bandwidth;
@@ -148,8 +149,8 @@ impl<I: Interface> Endpoint<I> {
         Some(result)
     }
 
-    /// A peer that [`update`](Self::update) has worked on since it was last given here. Its settings are taken
-    /// in again when it is next worked on.
+    /// Takes one peer that [`update`](Self::update) has worked on, so that the interface can show its changes.
+    /// The next `update` reads the peer's settings again.
     #[cfg(feature = "capi")]
     pub fn take_touched(&mut self) -> Option<Slot> {
         self.schedule.take_touched()
@@ -162,25 +163,25 @@ impl<I: Interface> Endpoint<I> {
     }
 
     /// Queues the `length` bytes of a packet, which is dropped if it is refused. The peer does not count as
-    /// touched: the receipt says all that has changed.
+    /// touched: the result says all that has changed.
     #[inline(always)]
     pub fn send(
         &mut self,
         slot: Slot,
         channel: u8,
         packet: (I::Outgoing, usize, Delivery),
-    ) -> Result<Receipt, SendError> {
+    ) -> Result<Queued, SendError> {
         let connection = self.slots.get_mut(slot).ok_or(SendError::NotConnected)?;
         if let Some(mtu) = self.context.interface.peer_mtu(slot) {
             connection.path.mtu = mtu;
         }
-        let receipt = connection.send(channel, packet, &mut self.context);
-        match receipt {
+        let queued = connection.send(channel, packet, &mut self.context);
+        match queued {
             Ok(_) => self.schedule.note_output(slot),
             Err(SendError::NoMemory) => self.context.note_failed_allocation(),
             Err(_) => {}
         }
-        receipt
+        queued
     }
 
     /// The peer's next packet and its channel. The peer does not count as touched.

@@ -17,7 +17,8 @@ const RATE_INTERVAL: Micros = SECOND / 2;
 /// On a path whose round trip never rises by this much, the remote is left alone.
 const LEAST_RISE: Micros = 10 * MILLISECOND;
 
-/// Stock's interval in milliseconds, but for a digit by which this library knows these settings from a program's.
+/// Stock's interval is 5000 ms. We send 5003, so that this library at the other end can tell our settings from a
+/// program's.
 const MARKED_INTERVAL: u32 = 5003;
 
 const HOLD: ThrottleSettings =
@@ -39,7 +40,7 @@ impl RemoteThrottle {
     }
 
     /// Whether these settings come from this mechanism at the other end. Our own throttle needs no holding.
-    pub fn is_hold(settings: ThrottleSettings) -> bool {
+    pub fn is_automatic(settings: ThrottleSettings) -> bool {
         settings == HOLD || settings == RELEASE
     }
 
@@ -89,7 +90,7 @@ mod tests {
         assert_eq!(remote.update(second(2), 6000, RISE, DEFAULT), Some(HOLD));
         assert_eq!(remote.update(second(3), 9000, 0, DEFAULT), None);
         assert_eq!(remote.update(second(4), 20_000, RISE, DEFAULT), Some(RELEASE));
-        assert!(RemoteThrottle::is_hold(HOLD) && !RemoteThrottle::is_hold(DEFAULT));
+        assert!(RemoteThrottle::is_automatic(HOLD) && !RemoteThrottle::is_automatic(DEFAULT));
     }
 
     #[test]

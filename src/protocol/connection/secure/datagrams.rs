@@ -9,7 +9,7 @@ use crate::protocol::connection::framing::Contents;
 use crate::protocol::connection::inbound::Outcome;
 use crate::protocol::connection::send::AckSummary;
 use crate::protocol::connection::{Arrival, Connection, Context, Phase};
-use crate::protocol::{DisconnectReason, Interface};
+use crate::protocol::{DisconnectReason, Interface, MILLISECOND, Micros};
 
 impl Protection {
     /// Encrypts the first `length` bytes of `room`, and gives their new length. `None` if there are no keys yet.
@@ -120,7 +120,7 @@ impl<I: Interface> Connection<I> {
     /// Completes the handshake although its acknowledgement was lost. A caller with the keys has had the answer.
     fn confirm(&mut self, context: &mut Context<I>) {
         let mut summary = AckSummary::NOTHING;
-        self.sender.acknowledge_connect(&mut summary, &mut self.path, context.now, &mut context.released);
+        self.sender.acknowledge_handshake(&mut summary, &mut self.path, context.now, &mut context.released);
         self.on_acks_processed(&summary, context);
         self.establish();
     }
@@ -149,7 +149,11 @@ impl<I: Interface> Connection<I> {
     }
 
     /// Answers an encrypted call that has come again, as the resend timer may not.
-    pub fn answer_again(&mut self) {
+    pub fn answer_again(&mut self, now: Time) {
+        // Each answer restarts the resend timer, so replays could otherwise keep the slot for ever.
+        if now.micros_since(self.created_at) > Micros::from(self.timeouts.maximum) * MILLISECOND {
+            return;
+        }
         if let Some(protection) = self.framing.protection.as_ref().filter(|_| self.phase == Phase::Answering)
         {
             protection.note_repeated_call();

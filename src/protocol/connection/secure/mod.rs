@@ -94,8 +94,8 @@ impl Security {
     }
 }
 
-/// One connection's encryption. A connection's last words outlive it, so this is shared: a copy would use a
-/// nonce twice.
+/// One connection's encryption. Its last DISCONNECT or acknowledgement can be sent after it is gone, so clones
+/// share one state. Separate copies would use a nonce twice.
 #[derive(Clone)]
 pub struct Protection(Arc<Mutex<Stage>>);
 

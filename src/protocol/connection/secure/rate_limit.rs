@@ -4,7 +4,7 @@ use crate::Time;
 use crate::protocol::{MILLISECOND, Micros};
 
 /// Exchanges that may come at once, as when all the players of a match join.
-const BURST: Micros = 64;
+const BURST: u64 = 64;
 /// Between exchanges with callers that may have forged their address. This takes a few percent of a core.
 const UNPROVEN_INTERVAL: Micros = 5 * MILLISECOND;
 /// Between exchanges with one network that has returned a cookie.

@@ -31,7 +31,8 @@ impl<I: Interface> Connection<I> {
         (route, opened, body): (Route, &Opened, &[u8]),
         context: &mut Context<I>,
     ) -> Option<()> {
-        let (now, security) = (context.now, context.security.as_mut()?);
+        let (now, security, delayed_peers) =
+            (context.now, context.security.as_mut()?, &mut context.delayed_peers);
         let has_moved = route.remote != self.path.route.remote;
         protection.with_session(|session| {
             match opened.content {
@@ -39,18 +40,18 @@ impl<I: Interface> Connection<I> {
                 Content::Commands if !opened.is_newest => {}
                 Content::Commands if has_moved => self.challenge(route, session, security, now)?,
                 Content::Commands => session.challenge = None,
+                // Whoever passes on a challenge to itself must not get the response.
+                Content::Challenge if has_moved => {}
                 Content::Challenge => {
                     self.send_token((Content::Response, body.try_into().ok()?), route, session, security);
                     // It is our address that has changed, and what was sent to the old one is lost.
-                    if !has_moved {
-                        self.restart_path(route, now);
-                    }
+                    self.restart_path(route, now, delayed_peers);
                 }
                 Content::Response => {
                     let is_answered =
                         |sent: &mut Challenge| sent.route.remote == route.remote && sent.token == body;
                     let challenge = session.challenge.take_if(is_answered)?;
-                    self.restart_path(route, now);
+                    self.restart_path(route, now, delayed_peers);
                     self.measure_afresh(
                         (!challenge.was_repeated).then(|| now.micros_since(challenge.sent_at)),
                     );
@@ -102,7 +103,8 @@ impl<I: Interface> Connection<I> {
     }
 
     /// Sends all that is unacknowledged again, by `route`, and forgets what the old path could carry.
-    fn restart_path(&mut self, route: Route, now: Time) {
+    fn restart_path(&mut self, route: Route, now: Time, delayed_peers: &mut usize) {
+        *delayed_peers -= usize::from(self.path.congestion.is_delayed());
         self.sender.lose_all(&mut self.path);
         // A caller leaves its own address to the system, which may have to change it again.
         self.path.restart(now, Route { local: route.local.filter(|_| !self.is_caller), ..route });

@@ -22,7 +22,7 @@ pub use fill::{Progress, Window};
 use in_flight::InFlight;
 use payload::Control;
 use queue::Submitted;
-pub use queue::{Receipt, SendError};
+pub use queue::{Queued, SendError};
 pub use recovery::AckSummary;
 use recovery::Recovery;
 pub use release::ReleaseQueue;

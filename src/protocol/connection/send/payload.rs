@@ -121,7 +121,7 @@ impl<P: Outgoing> Payload for P {
 /// A command for the control channel.
 pub struct Control {
     pub body: Body<'static>,
-    /// Whether it is a ping that stock would not have sent.
+    /// Whether stock would not have sent this command. It is then a ping or a throttle setting.
     pub is_probe: bool,
 }
 

@@ -18,7 +18,7 @@ pub enum SendError {
 
 /// How a packet was queued, and the last numbers that its channel has given out.
 #[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "only C programs are told"))]
-pub struct Receipt {
+pub struct Queued {
     pub is_reliable: bool,
     pub reliable: Sequence,
     pub unreliable: u16,
@@ -48,7 +48,7 @@ impl<P: Outgoing> Sender<P> {
         settings: &HostSettings,
         path: &Path,
         released: &mut ReleaseQueue<P>,
-    ) -> Result<Receipt, SendError> {
+    ) -> Result<Queued, SendError> {
         let queues = &mut self.queues;
         if usize::from(id) >= queues.streams.channels.len() {
             add_channels_through(id, &mut queues.streams.channels);
@@ -88,7 +88,7 @@ impl<P: Outgoing> Sender<P> {
         channel.queued += length as u64;
         self.totals.bytes_offered += size as u64;
         queues.submitted.push_back(Submitted { packet, layout, reliable, unreliable, channel: id, kind });
-        Ok(Receipt { is_reliable, reliable: Sequence::of(channel.last_reliable), unreliable, size })
+        Ok(Queued { is_reliable, reliable: Sequence::of(channel.last_reliable), unreliable, size })
     }
 
     /// Queues a reliable command on the control channel.

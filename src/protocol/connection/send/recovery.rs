@@ -168,8 +168,8 @@ impl<P: Outgoing> Sender<P> {
         summary.sample(Micros::from(stamp.since(echoed)) * MILLISECOND + now.as_micros() % MILLISECOND);
     }
 
-    /// Takes CONNECT out of flight. It is answered, and never acknowledged.
-    pub fn acknowledge_connect(
+    /// Takes our CONNECT or VERIFY_CONNECT out of flight, when the remote's reply shows that it has arrived.
+    pub fn acknowledge_handshake(
         &mut self,
         summary: &mut AckSummary,
         path: &mut Path,
@@ -187,7 +187,7 @@ impl<P: Outgoing> Sender<P> {
     }
 
     /// Draws the conclusions from one datagram's acknowledgements, which may have lain in the socket for
-    /// `service_gap`. So many of the host's other peers are delayed.
+    /// `service_gap`. `delayed_neighbors` counts the host's other peers that are delayed.
     pub fn on_acks_processed(
         &mut self,
         summary: &AckSummary,

@@ -1,6 +1,6 @@
 //! Sent packets that the engine has finished with, on their way back to the interface.
 //!
-//! Dropping a C packet can run the program's callback, so the engine never drops one itself.
+//! Dropping a C packet can run the program's callback, so the engine never drops a packet that it has queued.
 
 use std::collections::{TryReserveError, VecDeque};
 

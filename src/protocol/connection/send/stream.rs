@@ -1,4 +1,5 @@
-//! One channel's reliable messages, from being queued to being acknowledged.
+//! One channel's reliable messages, from being queued to being acknowledged. A message is one reliable packet or
+//! one control command.
 
 use std::collections::{TryReserveError, VecDeque};
 
@@ -80,8 +81,8 @@ pub struct Stream<C> {
     messages: VecDeque<Message<C>>,
     /// How many messages have left the front.
     retired: u32,
-    /// How many of `messages` have been sent whole.
-    started: usize,
+    /// How many of `messages` have had every command sent at least once.
+    fully_sent: usize,
     /// From the oldest unacknowledged command on.
     commands: VecDeque<SentCommand>,
     oldest: u32,
@@ -99,7 +100,7 @@ impl<C: Payload> Stream<C> {
         Self {
             messages: VecDeque::new(),
             retired: 0,
-            started: 0,
+            fully_sent: 0,
             commands: VecDeque::new(),
             oldest,
             in_flight: 0,
@@ -154,7 +155,7 @@ impl<C: Payload> Stream<C> {
 
     #[inline]
     pub fn has_unsent(&self) -> bool {
-        self.started < self.messages.len()
+        self.fully_sent < self.messages.len()
     }
 
     pub fn has_outstanding(&self) -> bool {
@@ -182,7 +183,7 @@ impl<C: Payload> Stream<C> {
     /// The next new command, if there is one and the receiver's window takes it.
     #[inline(always)]
     pub fn unsent(&self) -> Option<Unsent> {
-        let message = self.messages.get(self.started)?;
+        let message = self.messages.get(self.fully_sent)?;
         let number = self.next_sequence().wrapping_sub(message.first);
         self.receiver_takes(number).then(|| Unsent::of(message.layout, number))
     }
@@ -198,7 +199,7 @@ impl<C: Payload> Stream<C> {
     /// Writes the command that [`unsent`](Self::unsent) gave.
     #[inline(always)]
     pub fn send(&mut self, unsent: Unsent, channel: u8, datagram: u32, stamp: Stamp, out: &mut Writer<'_>) {
-        let message = &self.messages[self.started];
+        let message = &self.messages[self.fully_sent];
         message.write(channel, self.next_sequence(), out);
         self.record(unsent, datagram, stamp);
     }
@@ -224,7 +225,7 @@ impl<C: Payload> Stream<C> {
     #[inline(always)]
     fn record(&mut self, unsent: Unsent, datagram: u32, stamp: Stamp) {
         self.commands.push_back(SentCommand {
-            message: self.retired.wrapping_add(self.started as u32),
+            message: self.retired.wrapping_add(self.fully_sent as u32),
             datagram,
             size: unsent.size as u16,
             payload: unsent.payload as u16,
@@ -232,7 +233,7 @@ impl<C: Payload> Stream<C> {
             state: CommandState::InFlight,
         });
         self.in_flight += unsent.payload;
-        self.started += usize::from(unsent.ends);
+        self.fully_sent += usize::from(unsent.ends);
     }
 
     /// The record of a command that was sent, unless it and all before it are acknowledged.
@@ -270,7 +271,7 @@ impl<C: Payload> Stream<C> {
         {
             self.commands.pop_front();
             (self.oldest, self.retired) = (self.oldest.wrapping_add(1), self.retired.wrapping_add(1));
-            self.started -= 1;
+            self.fully_sent -= 1;
             let next = self
                 .commands
                 .front()
@@ -314,10 +315,10 @@ impl<C: Payload> Stream<C> {
             self.oldest = self.oldest.wrapping_add(1);
             let next = self.commands.front();
             // The message is done if another follows it, or if it has been sent whole and nothing follows.
-            if next.map_or(self.started > 0, |next| next.message != message) {
+            if next.map_or(self.fully_sent > 0, |next| next.message != message) {
                 deliverable += self.messages.pop_front().map_or(0, |done| done.layout.length as usize);
                 self.retired = self.retired.wrapping_add(1);
-                self.started -= 1;
+                self.fully_sent -= 1;
             }
             match next {
                 Some(next) if next.state == CommandState::Acknowledged => message = next.message,

@@ -100,3 +100,15 @@ fn a_caller_without_a_slot_must_confirm_with_its_keys() {
     pair.server.collect();
     assert_eq!(pair.server.connects.len(), 1);
 }
+
+#[test]
+fn a_call_that_is_replayed_without_end_loses_its_slot() {
+    let (mut pair, call) = recorded_call();
+    pair.server.receive(forged(0), &call);
+    let generation = pair.server.slots.generation(0);
+    for _ in 0..400 {
+        pair.server.receive(forged(0), &call);
+        pair.run_for(crate::protocol::SECOND / 10);
+    }
+    assert_ne!(pair.server.slots.generation(0), generation);
+}

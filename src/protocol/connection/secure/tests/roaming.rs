@@ -121,7 +121,7 @@ fn a_copy_that_arrives_first_earns_its_address_only_a_challenge() {
 
     // Neither does it help to return the challenge, or to pass it on to the client.
     pair.server.receive(STRANGER, &challenges[0].bytes);
-    pair.client.receive(SERVER, &challenges[0].bytes);
+    pair.client.receive(STRANGER, &challenges[0].bytes);
     pair.run_for(5 * SECOND);
     assert_eq!(remote(&pair.server), CLIENT);
     assert!(pair.history.iter().all(|sent| sent.to != STRANGER));

@@ -67,8 +67,8 @@ fn a_packet_may_be_as_long_as_the_whole_mtu_allows() {
     let (mut pair, limit) = (on_path(LARGE_MTU), 32_768 * LARGE_STRIDE);
     pair.client.settings().maximum_packet_size = usize::MAX;
     let mut fragments = |length| {
-        let receipt = pair.client.send(0, 0, (Vec::new(), length, Delivery::Reliable))?;
-        Ok((receipt.size - length) / Kind::Fragment.size())
+        let queued = pair.client.send(0, 0, (Vec::new(), length, Delivery::Reliable))?;
+        Ok((queued.size - length) / Kind::Fragment.size())
     };
     assert_eq!(fragments(32_768 * STRIDE), Ok(32_768));
     assert_eq!(fragments(1000 * STRIDE), Ok(1000));
