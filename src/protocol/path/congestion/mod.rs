@@ -173,7 +173,7 @@ impl Congestion {
         let fits = flight.unreliable < THIN_FLIGHT || (flight.unreliable + size / 2) as f64 <= room;
         if !fits {
             self.rate.note_limited();
-            if !self.delay.is_foreign() {
+            if self.delay.is_ours() || self.loss.excess() > 0.0 {
                 self.drops_until = now.plus_micros(DROP_MEMORY);
             }
         }
