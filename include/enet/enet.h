@@ -586,7 +586,7 @@ typedef struct _ENetHost {
   enet_uint32 randomSeed;
   int recalculateBandwidthLimits;
   /**
-   * The `peerCount` slots, in use or not.
+   * The `peerCount` slots, in use or not. If you lower `peerCount`, the slots beyond it get no new connections.
    */
   struct _ENetPeer *peers;
   size_t peerCount;

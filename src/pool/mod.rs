@@ -12,6 +12,10 @@ use std::mem::ManuallyDrop;
 pub const LONGEST: usize = 256;
 /// The most memory that a pool holds, in bytes: enough for a burst of some 7,000 small packets.
 const CAPACITY: usize = 1 << 20;
+/// What it starts with. Only bursts raise that, since a trickle of many lengths would fill it for no gain.
+const FIRST_CAPACITY: usize = 32 << 10;
+/// Packets that are asked for in vain, with none coming back between them, before that counts as a burst.
+const BURST: u8 = 8;
 /// What a packet costs besides its data, in bytes: its struct, two block headers and rounding.
 const OVERHEAD: usize = 112;
 
@@ -31,6 +35,9 @@ struct Shelves<T: Spare> {
     tops: Vec<Option<T>>,
     /// How many more bytes may be kept.
     room: usize,
+    /// By how many bytes bursts may still raise that.
+    reserve: usize,
+    misses: u8,
 }
 
 impl<T: Spare> Pool<T> {
@@ -50,7 +57,8 @@ impl<T: Spare> Pool<T> {
         let mut tops = Vec::new();
         if thread_exit::call(clear) && tops.try_reserve_exact(LONGEST + 1).is_ok() {
             tops.resize_with(LONGEST + 1, || None);
-            self.replace(Shelves { room: CAPACITY - size_of_val(tops.as_slice()), tops });
+            let room = FIRST_CAPACITY - size_of_val(tops.as_slice());
+            self.replace(Shelves { room, reserve: CAPACITY - FIRST_CAPACITY, misses: 0, tops });
         }
     }
 
@@ -59,7 +67,10 @@ impl<T: Spare> Pool<T> {
     pub fn take(&self, length: usize) -> Option<T> {
         let shelves = &mut **self.0.borrow_mut();
         let top = shelves.tops.get_mut(length)?;
-        let mut packet = top.take()?;
+        let Some(mut packet) = top.take() else {
+            shelves.note_miss(length + OVERHEAD);
+            return None;
+        };
         std::mem::swap(top, packet.below());
         shelves.room += length + OVERHEAD;
         Some(packet)
@@ -69,6 +80,7 @@ impl<T: Spare> Pool<T> {
     #[inline]
     pub fn keep(&self, length: usize, mut packet: T) {
         let shelves = &mut **self.0.borrow_mut();
+        shelves.misses = 0;
         if let Some(top) = shelves.tops.get_mut(length)
             && let Some(room) = shelves.room.checked_sub(length + OVERHEAD)
         {
@@ -92,7 +104,16 @@ impl<T: Spare> Pool<T> {
 }
 
 impl<T: Spare> Shelves<T> {
-    const CLOSED: Self = Self { tops: Vec::new(), room: 0 };
+    const CLOSED: Self = Self { tops: Vec::new(), room: 0, reserve: 0, misses: 0 };
+
+    /// In a burst, makes room for the packet that was missing.
+    fn note_miss(&mut self, bytes: usize) {
+        if self.misses < BURST {
+            self.misses += 1;
+        } else if let Some(reserve) = self.reserve.checked_sub(bytes) {
+            (self.reserve, self.room) = (reserve, self.room + bytes);
+        }
+    }
 }
 
 impl<T: Spare> Drop for Shelves<T> {
@@ -144,6 +165,7 @@ mod tests {
     fn all_lengths_share_one_bound() {
         let (pool, alive) = (Pool::new(), Rc::new(()));
         pool.open(|| {});
+        assert!((0..10_000).all(|_| pool.take(200).is_none()));
         let kept = offer(&pool, &alive, 200, 10_000);
         assert!((CAPACITY * 9 / 10..CAPACITY).contains(&(kept * (200 + OVERHEAD))));
         assert_eq!(offer(&pool, &alive, 201, 1), kept);
@@ -153,10 +175,23 @@ mod tests {
     }
 
     #[test]
+    fn a_trickle_of_many_lengths_keeps_little() {
+        let (pool, alive) = (Pool::new(), Rc::new(()));
+        pool.open(|| {});
+        for length in (0..=LONGEST).cycle().take(10_000) {
+            pool.take(length);
+            offer(&pool, &alive, length, 1);
+        }
+        assert!(Rc::strong_count(&alive) < LONGEST * 3 / 4);
+        pool.clear();
+    }
+
+    #[test]
     fn a_closed_pool_holds_nothing() {
         let (pool, alive) = (Pool::new(), Rc::new(()));
         assert_eq!(offer(&pool, &alive, 1, 1), 0);
         pool.open(|| {});
+        assert!((0..5000).all(|_| pool.take(1).is_none()));
         assert_eq!(offer(&pool, &alive, 1, 5000), 5000);
         pool.clear();
         assert_eq!(offer(&pool, &alive, 1, 1), 0);

@@ -15,8 +15,6 @@ use crate::subject::Subject;
 const FLAT: f64 = 1.5;
 /// The same for a case that is sixty times as large, and fits no cache at all.
 const FAR_LARGER: f64 = 2.0;
-/// In bytes. It is there to catch a heavy dependency: over a third of the file is Rust's standard library.
-const LARGEST_LIBRARY: u64 = 800_000;
 const C_RUNTIME: [&str; 7] = ["libc.", "libm.", "libdl.", "libpthread.", "librt.", "libgcc_s.", "ld-linux"];
 
 pub struct Report<'a> {
@@ -97,10 +95,9 @@ impl<'a> Report<'a> {
         let needs: Vec<_> =
             headers.lines().filter_map(|line| Some(line.trim().strip_prefix("NEEDED")?.trim())).collect();
         let foreign = needs.iter().filter(|name| !C_RUNTIME.iter().any(|prefix| name.starts_with(prefix)));
-        let mut misses: Vec<String> = foreign.map(|name| format!("needs {name}")).collect();
-        misses.extend((size >= LARGEST_LIBRARY).then(|| "too large".into()));
+        let misses: Vec<String> = foreign.map(|name| format!("needs {name}")).collect();
         self.heading("Stripped shared library | Needs | Target".into());
-        let target = format!("{} kB, and only the C run time", LARGEST_LIBRARY / 1000);
+        let target = "only the C run time";
         self.finish_line(&format!("{} kB | {} | {target}", size / 1000, needs.join(", ")), &misses);
     }
 

@@ -37,6 +37,13 @@ impl<'a> Multitude<'a> {
             });
             drain(&mut *client);
             clients.push(client);
+            // A client that goes unserviced for seconds is timed out.
+            if clients.len().is_multiple_of(10) {
+                for client in &mut clients {
+                    drain(&mut **client);
+                    spent += seconds(|| _ = drain(&mut *server));
+                }
+            }
         }
         let mut multitude = Self { server, clients, seconds: spent };
         // The bandwidth commands that follow a connect need their acknowledgements.

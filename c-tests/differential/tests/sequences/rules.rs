@@ -26,9 +26,10 @@ pub const SAFE_DATAGRAM: u32 = 1200;
 const SAFE_PAYLOAD: usize = SAFE_DATAGRAM as usize - 32;
 const LOSS_AT_DISCONNECT: &str = "loss-at-disconnect";
 
-pub const RULES: [Rule; 11] = [
+pub const RULES: [Rule; 12] = [
     Rule { name: "reference-count", apply: reference_count },
     Rule { name: "throttle", apply: throttle },
+    Rule { name: "held-throttle", apply: held_throttle },
     Rule { name: "channel-sharing", apply: channel_sharing },
     Rule { name: "datagram-timing", apply: datagram_timing },
     Rule { name: LOSS_AT_DISCONNECT, apply: loss_at_disconnect },
@@ -64,6 +65,17 @@ fn throttle(difference: &mut Difference) {
             releases.iter_mut().for_each(|release| release.sent |= !release.is_reliable)
         }
     });
+}
+
+/// On a path whose round trip rises, a stock remote is sent settings that hold its throttle open, or release it.
+fn held_throttle(difference: &mut Difference) {
+    let is_sent_by_us = matches!(
+        (difference.name, &difference.other),
+        ("packetThrottleInterval", Value::Number(5003))
+            | ("packetThrottleAcceleration", Value::Number(32 | 2))
+            | ("packetThrottleDeceleration", Value::Number(0 | 2))
+    );
+    difference.ignore_if(difference.circumstances.faults && is_sent_by_us, &[difference.name]);
 }
 
 /// Once data has to wait, or is lost, only the order within each channel must agree.

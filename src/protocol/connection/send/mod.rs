@@ -169,7 +169,7 @@ pub struct Sender<P> {
     last_follower: Time,
     has_dropped: bool,
     /// The length of the last datagram's commands, if another follows it at once.
-    run_length: Option<usize>,
+    run_length: Option<u16>,
     pub totals: SendTotals,
     /// What `bytes_offered` was when the present bandwidth interval began.
     offered_before: u64,

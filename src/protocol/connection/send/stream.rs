@@ -82,7 +82,7 @@ pub struct Stream<C> {
     /// How many messages have left the front.
     retired: u32,
     /// How many of `messages` have had every command sent at least once.
-    fully_sent: usize,
+    fully_sent: u32,
     /// From the oldest unacknowledged command on.
     commands: VecDeque<SentCommand>,
     oldest: u32,
@@ -155,7 +155,7 @@ impl<C: Payload> Stream<C> {
 
     #[inline]
     pub fn has_unsent(&self) -> bool {
-        self.fully_sent < self.messages.len()
+        (self.fully_sent as usize) < self.messages.len()
     }
 
     pub fn has_outstanding(&self) -> bool {
@@ -183,7 +183,7 @@ impl<C: Payload> Stream<C> {
     /// The next new command, if there is one and the receiver's window takes it.
     #[inline(always)]
     pub fn unsent(&self) -> Option<Unsent> {
-        let message = self.messages.get(self.fully_sent)?;
+        let message = self.messages.get(self.fully_sent as usize)?;
         let number = self.next_sequence().wrapping_sub(message.first);
         self.receiver_takes(number).then(|| Unsent::of(message.layout, number))
     }
@@ -199,7 +199,7 @@ impl<C: Payload> Stream<C> {
     /// Writes the command that [`unsent`](Self::unsent) gave.
     #[inline(always)]
     pub fn send(&mut self, unsent: Unsent, channel: u8, datagram: u32, stamp: Stamp, out: &mut Writer<'_>) {
-        let message = &self.messages[self.fully_sent];
+        let message = &self.messages[self.fully_sent as usize];
         message.write(channel, self.next_sequence(), out);
         self.record(unsent, datagram, stamp);
     }
@@ -225,7 +225,7 @@ impl<C: Payload> Stream<C> {
     #[inline(always)]
     fn record(&mut self, unsent: Unsent, datagram: u32, stamp: Stamp) {
         self.commands.push_back(SentCommand {
-            message: self.retired.wrapping_add(self.fully_sent as u32),
+            message: self.retired.wrapping_add(self.fully_sent),
             datagram,
             size: unsent.size as u16,
             payload: unsent.payload as u16,
@@ -233,7 +233,7 @@ impl<C: Payload> Stream<C> {
             state: CommandState::InFlight,
         });
         self.in_flight += unsent.payload;
-        self.fully_sent += usize::from(unsent.ends);
+        self.fully_sent += u32::from(unsent.ends);
     }
 
     /// The record of a command that was sent, unless it and all before it are acknowledged.

@@ -123,10 +123,10 @@ impl<P: Outgoing> Sender<P> {
             // A datagram that is longer than the one before cannot be part of its segmented run, and the ping
             // has to be, to show whether such runs arrive.
             let length = builder.out.len() + Kind::Ping.size() + Header::MAXIMUM_SIZE - Header::MINIMUM_SIZE;
-            is_full = self.run_length.is_some_and(|run| length > run)
+            is_full = self.run_length.is_some_and(|run| length > run.into())
                 || self.write_control(builder.out, stamp).is_err();
         }
-        self.run_length = is_full.then(|| builder.out.len());
+        self.run_length = is_full.then(|| builder.out.len() as u16);
 
         let (congestion, reliable) = (&mut builder.path.congestion, self.queues.in_flight.open_bytes());
         if reliable + unreliable > 0 {
