@@ -11,7 +11,7 @@ use enet::{Config, Host, Time};
 pub const BATCH: usize = 64;
 
 pub struct Besieged {
-    socket: Socket,
+    pub socket: Socket,
     /// Whether there is no room to send.
     pub is_jammed: bool,
     /// A datagram that arrives without end.

@@ -162,6 +162,9 @@ impl Uploads {
         let call = |_| {
             let mut host =
                 Host::with_transport(stage.socket(), Config { peers: 1, ..Config::default() }).unwrap();
+            // Delay that came only after the handshake would look like a queue, and keep the window small.
+            let link = stage.network.add_link("rtt=20,rate=400mbit".parse().unwrap());
+            stage.network.route(Some(host.local_address().unwrap().port()), None, link);
             let peer = host.connect(stage.address, 1, 0).unwrap();
             (host, peer)
         };
@@ -211,10 +214,6 @@ fn uploads_past_the_bound_take_turns_and_all_finish() {
     const SENDERS_OWN: usize = 4 * MIB;
     let mut stage = default_stage();
     let mut uploads = Uploads::connect(&mut stage, SENDERS);
-    for (host, _) in &uploads.senders {
-        let link = stage.network.add_link("rtt=20,rate=400mbit".parse().unwrap());
-        stage.network.route(Some(host.local_address().unwrap().port()), None, link);
-    }
     let (content, meter) = (Bytes::from(vec![3; LARGEST]), Meter::start());
     uploads.start(&content);
     uploads.run_until(&mut stage, |uploads| uploads.finished == SENDERS);

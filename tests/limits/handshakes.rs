@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use enet::{Config, Delivery};
 
+use crate::besieged::Besieged;
 use crate::script::{self, CONTROL};
 use crate::stage::{Stage, arrivals};
 
@@ -96,10 +97,11 @@ fn a_connection_says_no_more_once_its_remote_has_made_another_in_the_same_slot()
 #[test]
 fn connect_ids_differ_between_hosts_with_the_same_history() {
     let first_id = |_| {
-        let mut stage = Stage::new(Config::default());
-        let socket = stage.socket();
-        stage.host.connect(socket.address(), 1, 0).unwrap();
-        stage.host.flush().unwrap();
+        let stage = Stage::new(Config::default());
+        // A simulated socket would give the host its network's seed. This transport leaves that to the system.
+        let (mut host, socket) = (Besieged::host(stage.socket()), stage.socket());
+        host.connect(socket.address(), 1, 0).unwrap();
+        host.flush().unwrap();
         socket.take().unwrap().data[44..48].to_vec()
     };
     assert!((0..20).map(first_id).collect::<BTreeSet<_>>().len() >= 19);

@@ -48,7 +48,9 @@ fn unreliable_packets_behind_a_reliable_one_that_never_comes() {
 #[test]
 fn full_packets_behind_gaps() {
     let commands = places_behind_gaps(80_000).map(|(channel, at)| script::reliable(channel, at, &[1; 4000]));
-    assert_holds_at_most(33 * MIB, Config::default(), commands);
+    // The waiting limit, the packet that crosses it, and 256 bytes of bookkeeping for each.
+    let packets = 32 * MIB / 4000 + 1;
+    assert_holds_at_most(packets * (4000 + 256), Config::default(), commands);
 }
 
 #[test]
@@ -110,13 +112,17 @@ fn acknowledgements_that_cannot_leave() {
     let address = jammed.local_address().unwrap();
     jammed.connect(stage.address, 1, 0).unwrap();
     jammed.flush().unwrap();
+    // The call is taken on its way, because it names the peer ID that the client has picked.
+    let call = stage.host.transport().take().unwrap().data;
+    let route = u16::from_be_bytes([call[8], call[9]]);
+    jammed.transport().socket.send_to(&call, stage.address);
     stage.events();
     assert!(matches!(jammed.service(Duration::ZERO), Ok(Some(Event::Connect { .. }))));
     jammed.transport_mut().is_jammed = true;
 
     let meter = Meter::start();
     for body in packed((0..10 * ENTRIES).map(|_| script::ping(2))) {
-        stage.host.transport().send_to(&script::datagram(0, &body), address);
+        stage.host.transport().send_to(&script::datagram(route, &body), address);
         assert_eq!(jammed.service(Duration::ZERO).unwrap(), None);
     }
     assert!((512 * KIB..2 * MIB).contains(&meter.read().peak), "{:?}", meter.read());
