@@ -89,7 +89,7 @@ pub struct Stream<C> {
     /// Payload bytes that were sent and are not acknowledged.
     pub in_flight: usize,
     /// Messages that have been submitted for this stream, and for which `messages` keeps room.
-    expected: usize,
+    expected: u32,
     resends: Resends,
 }
 
@@ -112,7 +112,7 @@ impl<C: Payload> Stream<C> {
     /// Makes room for the messages that are expected, and for `another`.
     #[inline]
     pub fn make_room(&mut self, another: bool) -> Result<(), TryReserveError> {
-        self.messages.try_reserve(self.expected + usize::from(another))
+        self.messages.try_reserve(self.expected as usize + usize::from(another))
     }
 
     /// Announces a message that [`push`](Self::push) or [`send_whole`](Self::send_whole) will bring.
@@ -301,7 +301,7 @@ impl<C: Payload> Stream<C> {
     }
 
     pub fn shrink(&mut self, recent: usize) {
-        self.messages.shrink(recent + self.expected);
+        self.messages.shrink(recent + self.expected as usize);
         self.commands.shrink(recent);
     }
 

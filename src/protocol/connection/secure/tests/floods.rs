@@ -106,7 +106,7 @@ fn a_call_that_is_replayed_without_end_loses_its_slot() {
     let (mut pair, call) = recorded_call();
     pair.server.receive(forged(0), &call);
     let generation = pair.server.slots.generation(0);
-    for _ in 0..400 {
+    for _ in 0..650 {
         pair.server.receive(forged(0), &call);
         pair.run_for(crate::protocol::SECOND / 10);
     }
