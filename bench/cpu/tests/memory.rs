@@ -6,5 +6,5 @@ use std::process::Command;
 fn memory_and_dependencies_are_within_their_bounds() {
     let mut bench = Command::new(env!("CARGO_BIN_EXE_enet-bench"));
     let report = enet_c_tests::run(bench.arg("memory"));
-    assert_eq!(report.matches("| met |").count(), 5, "{report}");
+    assert_eq!(report.matches("| met |").count(), 6, "{report}");
 }

@@ -51,7 +51,7 @@ impl Throttle {
         if drops.0 == 0 {
             self.open();
         } else if !is_congested {
-            self.record(false, drops);
+            (0..self.settings.acceleration.clamp(1, Self::FULL)).for_each(|_| _ = self.record(false, drops));
         }
     }
 
