@@ -10,8 +10,9 @@ use super::{Setup, Workload, drain, until};
 
 pub const IDLE_HOST: Workload = Workload { unit: "host", defaults: "slots=4095", run: idle_host };
 /// What each peer adds to a server, its slot included, once it has used every channel and gone quiet.
+/// The peers are many, so that the host's own buffers, whose size varies, do not blur the figure.
 pub const QUIET_PEER: Workload =
-    Workload { unit: "peer", defaults: "peers=1000 quiet=3 other=stock", run: quiet_peer };
+    Workload { unit: "peer", defaults: "peers=3000 quiet=3 other=stock", run: quiet_peer };
 /// What a server holds for each of very many peers that have only connected.
 pub const MULTITUDE: Workload = Workload { unit: "peer", defaults: "peers=1000", run: multitude };
 

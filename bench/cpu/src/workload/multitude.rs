@@ -7,7 +7,7 @@ use super::{Setup, Workload, check_arrivals, drain, seconds, until};
 /// A server's time in a tick in which every peer sends an input and gets an update.
 pub const TICK: Workload = Workload { unit: "peer and tick", defaults: "peers=1000 size=60", run: tick };
 
-/// A server's time while all its peers connect.
+/// A server's time in the handshakes of all its peers.
 pub const JOIN: Workload = Workload { unit: "connection", defaults: "peers=1000", run: join };
 
 /// The peers of one client host. A datagram from each of them fits the server's socket.
@@ -35,13 +35,14 @@ impl<'a> Multitude<'a> {
                 spent += seconds(|| connects += take_connects(&mut *server));
                 connects == 2 * PEERS_EACH
             });
+            (0..PEERS_EACH).for_each(|peer| client.hold_throttle(peer));
             drain(&mut *client);
             clients.push(client);
             // A client that goes unserviced for seconds is timed out.
             if clients.len().is_multiple_of(10) {
                 for client in &mut clients {
                     drain(&mut **client);
-                    spent += seconds(|| _ = drain(&mut *server));
+                    drain(&mut *server);
                 }
             }
         }
@@ -81,7 +82,6 @@ fn tick(setup: &Setup) -> f64 {
         let mut spent = 0.0;
         for client in &mut clients {
             for peer in 0..PEERS_EACH {
-                client.hold_throttle(peer);
                 client.send(peer, 0, Mode::Unreliable, payload::message(ticks, 24));
             }
             client.flush();
