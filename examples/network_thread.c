@@ -1,7 +1,7 @@
 /* An echo server whose game loop leaves the system calls to a network thread.
  *
  * The game thread only collects events and queues packets, and needs no lock of its own. Stock ENet does not
- * allow this. The connections stay alive through a long frame, but see docs/performance.md for the cost.
+ * allow this. The connections stay alive through a long frame. docs/performance.md has the time saved.
  *
  *   cc network_thread.c $(pkg-config --cflags --libs libenet) -pthread -o network_thread
  *   ./network_thread 7777       port 0 takes any free one; echo.c can call it

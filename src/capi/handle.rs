@@ -12,11 +12,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::abi::{ENetHost, ENetPeer};
 use super::intercept::Interception;
 use super::mirror::{ListPlaceholder, Mirror};
-use super::threads::{self, Sleepers};
+use super::threads::{self, Burst, Sleepers};
 use super::{memory, packet};
 use crate::driver::{Driver, SystemTransport, Waker};
 use crate::net::Waiter;
-use crate::protocol::{Connection, Slot};
+use crate::protocol::{Connection, Context, Slot};
 
 pub type HostDriver = Driver<Mirror, SystemTransport>;
 
@@ -35,6 +35,7 @@ pub struct Shared {
     owner: AtomicUsize,
     pub waker: Waker,
     pub waiter: Waiter,
+    pub burst: Burst,
     /// Our own copy of `host->peers` and `peerCount`, which a program could overwrite.
     pub peers: *mut ENetPeer,
     peer_count: usize,
@@ -55,6 +56,7 @@ impl Shared {
             owner: AtomicUsize::new(0),
             waker: driver.waker.clone(),
             waiter: driver.transport.socket().waiter(),
+            burst: Burst::default(),
             peers,
             peer_count: driver.endpoint.slots.count(),
             process: std::process::id().into(),
@@ -192,7 +194,8 @@ impl<'a> Locked<'a> {
         // One at a time, so that a callback which never returns leaves the rest to the next service call.
         loop {
             let State { driver, sleepers, .. } = &mut *self;
-            let Some(released) = sleepers.next_released(&mut driver.endpoint.context, skipped) else { break };
+            let Context { now, released, .. } = &mut driver.endpoint.context;
+            let Some(released) = sleepers.pins.next_free(*now, || released.take(skipped)) else { break };
             // SAFETY: the lock is free if the packet has a callback to run.
             unsafe {
                 if released.packet.runs_callback_on_release() {
@@ -215,10 +218,12 @@ impl<'a> Locked<'a> {
 
     /// Ends a call that has only queued packets, which needs no export but may have to wake a sleeper.
     #[inline]
-    pub fn finish_sends(self) {
-        if self.sleepers.any() || self.driver.endpoint.context.failed_allocations > 0 {
+    pub fn finish_sends(mut self) {
+        let (burst, State { driver, sleepers, .. }) = (&self.handle.shared.burst, &mut *self);
+        sleepers.wake_for_send(driver, burst);
+        if self.driver.endpoint.context.failed_allocations > 0 {
             let earlier = self.driver.endpoint.context.released.len();
-            self.publish(earlier).wake_sleepers();
+            self.publish(earlier);
         }
     }
 }

@@ -158,7 +158,7 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
         let mut has_more = true;
         while has_more {
             has_more = state.driver.shut_down_next_peer(!is_inherited);
-            state.sleepers.unpin_all();
+            state.sleepers.pins.unpin_all();
             state = state.publish(0);
         }
         let packets = state.interception.take_packets();

@@ -19,6 +19,7 @@ mod memory;
 mod mirror;
 mod packet;
 mod peer;
+mod pins;
 mod pool;
 mod regrown;
 mod service;

@@ -63,9 +63,8 @@ pub unsafe extern "C" fn enet_peer_send(
     // SAFETY: the caller's promise.
     let is_queued = unsafe { send(&mut state, slot, channel_id, packet) };
     if is_queued {
-        let State { driver, sleepers, .. } = &mut *state;
         // SAFETY: the engine holds the packet, and this thread holds the lock.
-        sleepers.on_send(packet, unsafe { (*packet).free_callback.is_some() }, driver);
+        state.sleepers.on_send(packet, unsafe { (*packet).free_callback.is_some() });
     }
     state.finish_sends();
     if is_queued { 0 } else { -1 }

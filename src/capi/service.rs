@@ -10,6 +10,7 @@ use super::intercept::{intercept, take_outcome};
 use super::packet::Received;
 use crate::Time;
 use crate::driver::{ServiceCall, Step};
+use crate::net::clock;
 use crate::protocol::Event;
 
 /// Stock's clock takes a deadline that is less than a day behind, wrapping, as past. Programs that compute
@@ -60,7 +61,7 @@ pub unsafe extern "C" fn enet_host_check_events(host: *mut ENetHost, event: *mut
 pub unsafe extern "C" fn enet_host_flush(host: *mut ENetHost) {
     // SAFETY: the caller's promise.
     unsafe { Handle::of(host) }.call(|state| {
-        state.sleepers.unpin();
+        state.sleepers.pins.unpin();
         // A broken socket shows in the next service call.
         let _ = state.driver.flush();
     });
@@ -99,16 +100,20 @@ unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) ->
     let timeout = Duration::from_millis(if timeout > LONGEST_TIMEOUT { 0 } else { timeout.into() });
     let mut call = ServiceCall::new(timeout, !event.is_null());
     state.import();
-    state.sleepers.unpin();
+    state.sleepers.pins.unpin();
     loop {
         match state.driver.step(&mut call) {
-            Ok(Step::Release) => state = state.publish(0),
+            Ok(Step::Release) => {
+                // A callback of this call may have sent.
+                state.sleepers.pins.unpin();
+                state = state.publish(0);
+            }
             // SAFETY: the caller's promise.
             Ok(Step::Intercept) => match unsafe { intercept(state.publish(0), event, &mut call) } {
                 Some(same) => state = same,
                 None => {
                     // A wait for the socket would end at once, and the program's loop would spin.
-                    std::thread::sleep(timeout.min(Duration::from_millis(1)));
+                    clock::pause(timeout.min(Duration::from_millis(1)));
                     return 0;
                 }
             },
@@ -138,10 +143,11 @@ unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) ->
 
 /// Waits with the lock free, until `latest` at most. `None` if the socket is broken.
 fn wait(mut state: Locked<'_>, latest: Time) -> Option<Locked<'_>> {
-    let (waiter, pinned_until) = (&state.handle.shared.waiter, state.sleepers.next_unpin());
+    let (shared, pinned_until) = (state.handle.shared, state.sleepers.pins.deadline());
     let (now, deadline) = state.driver.plan_wait(latest.min(pinned_until));
     state.sleepers.on_sleep(deadline, latest);
-    let (mut state, outcome) = state.unlocked(|| waiter.wait(deadline.since(now)));
+    let (mut state, outcome) = state
+        .unlocked(|| shared.waiter.wait(deadline.since(now)).inspect(|()| shared.burst.wait_for_end(latest)));
     state.sleepers.on_woken();
     state.driver.on_woken();
     outcome.ok().map(|()| state)

@@ -1,17 +1,19 @@
 //! What changes while one thread waits in `enet_host_service` and another uses the host.
 
-use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::abi::ENetPacket;
 use super::handle::HostDriver;
-use super::mirror::Mirror;
-use super::packet::Sent;
+use super::pins::Pins;
 use crate::Time;
-use crate::protocol::{Context, MILLISECOND, Micros, Released};
+use crate::net::clock;
 
-/// How long a thread is given to go on using a packet that it has sent. It is more than a busy machine keeps a
-/// thread waiting.
-const LONGEST_PIN: Micros = 100 * MILLISECOND;
+/// A thread that has sent nothing for this long is taken to have finished its frame's sends.
+const BURST_GAP: Duration = Duration::from_micros(100);
+
+/// The longest that packets wait for the end of their burst: little beside a frame or a round trip.
+const LONGEST_BURST: Duration = Duration::from_millis(1);
 
 /// A number that no other live thread has, and never zero.
 #[cfg(unix)]
@@ -28,36 +30,43 @@ pub fn current() -> usize {
     MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
-/// The packet that a thread sent last while another slept.
+/// Whether another thread is in the middle of a run of sends. It is read without the lock.
 ///
-/// Programs send one packet to several peers in a loop, or test its `referenceCount` after sending. The thread
-/// that the send wakes could destroy the packet in between, so it is kept until its sender has moved on.
-struct Pin {
-    thread: usize,
-    packet: *mut ENetPacket,
-    until: Time,
-    /// References to the packet that the engine has finished with.
-    held: Vec<Released<Sent>>,
+/// A woken thread that went to work at once would hold the lock through a system call for each packet, and the
+/// sender would wait for all of them. So it lets the burst end, which also fills the datagrams.
+#[derive(Default)]
+pub struct Burst(AtomicBool);
+
+impl Burst {
+    /// Returns when no more packets are being queued, or at `latest`.
+    pub fn wait_for_end(&self, latest: Time) {
+        if self.0.swap(false, Relaxed) {
+            let latest = latest.min(clock::now() + LONGEST_BURST);
+            while clock::now() < latest {
+                clock::pause(BURST_GAP);
+                if !self.0.swap(false, Relaxed) {
+                    break;
+                }
+            }
+        }
+    }
 }
 
 /// The threads that wait in `enet_host_service`.
 #[derive(Default)]
 pub struct Sleepers {
     count: usize,
-    /// When one of them will wake by itself.
+    /// When one of them will wake by itself; zero once it has been woken.
     wake_at: Time,
     /// When the timeout of the last one's call is over.
     return_at: Time,
-    pins: Vec<Pin>,
-    /// What ended pins were holding.
-    unpinned: VecDeque<Released<Sent>>,
+    /// Whether a thread has ever sent while another waited. From then on every send is pinned, since the other
+    /// thread may also be in a callback, or about to take the lock.
+    has_sender: bool,
+    pub pins: Pins,
 }
 
 impl Sleepers {
-    pub fn any(&self) -> bool {
-        self.count > 0
-    }
-
     pub fn on_sleep(&mut self, wake_at: Time, return_at: Time) {
         (self.count, self.wake_at, self.return_at) = (self.count + 1, wake_at, return_at);
     }
@@ -69,81 +78,84 @@ impl Sleepers {
     /// Wakes the sleepers if the host now needs service sooner than they think. It does so once for each wait.
     #[inline]
     pub fn wake_if_needed(&mut self, driver: &HostDriver) {
-        if self.count > 0 && driver.deadline() < self.wake_at {
+        if self.count > 0 && self.wake_at != Time::ZERO && driver.deadline() < self.wake_at {
             self.wake_at = Time::ZERO;
             // If the host cannot send to itself, the work waits for the sleeper's deadline, as on stock.
             let _ = driver.waker.nudge();
         }
     }
 
+    /// Does the same after a send. A lone packet is no burst, and leaves at once.
+    #[inline]
+    pub fn wake_for_send(&mut self, driver: &HostDriver, burst: &Burst) {
+        if self.count > 0 {
+            burst.0.store(self.wake_at == Time::ZERO, Relaxed);
+            self.wake_if_needed(driver);
+        }
+    }
+
     /// Notes that this thread has queued `packet`, which may have a `freeCallback`.
     #[inline]
-    pub fn on_send(&mut self, packet: *mut ENetPacket, has_callback: bool, driver: &mut HostDriver) {
-        if self.count > 0 || !self.pins.is_empty() {
-            driver.read_clock();
-            self.pin(packet, has_callback, driver.endpoint.now());
+    pub fn on_send(&mut self, packet: *mut ENetPacket, has_callback: bool) {
+        if self.count > 0 || self.has_sender {
+            self.has_sender = true;
+            // The thread may be waiting for the callback, so that comes no later than stock's sleeper would wake.
+            self.pins.pin(packet, if has_callback { self.return_at } else { Time::NEVER });
         }
     }
+}
 
-    /// Notes that this thread has finished with the packet that it sent last.
-    #[inline]
-    pub fn unpin(&mut self) {
-        if !self.pins.is_empty() {
-            self.end_pins(|pin| pin.thread == current());
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capi::packet::Sent;
+    use crate::protocol::Released;
+
+    /// Sends a packet, and says whether it is kept once the engine has finished with it.
+    fn is_kept(sleepers: &mut Sleepers, has_callback: bool, now: Time) -> bool {
+        // SAFETY: all zeros is a packet without data.
+        let mut packet: ENetPacket = unsafe { std::mem::zeroed() };
+        sleepers.on_send(&raw mut packet, has_callback);
+        // SAFETY: the packet outlives its pin.
+        let mut released = Some(Released { packet: unsafe { Sent::of(&raw mut packet) }.0, sent: true });
+        let is_kept = sleepers.pins.next_free(now, || released.take()).is_none();
+        sleepers.pins = Pins::default();
+        is_kept
     }
 
-    /// When the next packet is due that only a pin keeps.
-    pub fn next_unpin(&self) -> Time {
-        let holding = self.pins.iter().filter(|pin| !pin.held.is_empty());
-        holding.map(|pin| pin.until).min().unwrap_or(Time::NEVER)
+    #[test]
+    fn sends_are_pinned_from_the_first_that_meets_a_sleeper() {
+        let mut sleepers = Sleepers::default();
+        sleepers.on_sleep(Time::NEVER, Time::NEVER);
+        sleepers.on_woken();
+        assert!(!is_kept(&mut sleepers, true, Time::ZERO));
+        sleepers.on_sleep(Time::NEVER, Time::NEVER);
+        assert!(is_kept(&mut sleepers, true, Time::ZERO));
+        sleepers.on_woken();
+        assert!(is_kept(&mut sleepers, true, Time::ZERO));
     }
 
-    /// The next released packet that may be destroyed, after the first `skipped`.
-    #[inline]
-    pub fn next_released(&mut self, context: &mut Context<Mirror>, skipped: usize) -> Option<Released<Sent>> {
-        if self.pins.is_empty() && self.unpinned.is_empty() {
-            context.released.take(skipped)
-        } else {
-            self.next_unpinned(context, skipped)
-        }
+    #[test]
+    fn a_callback_is_not_put_off_beyond_the_sleepers_timeout() {
+        let (mut sleepers, timeout) = (Sleepers::default(), Time::from_micros(5000));
+        sleepers.on_sleep(timeout, timeout);
+        assert!(!is_kept(&mut sleepers, true, timeout));
+        assert!(is_kept(&mut sleepers, false, timeout));
     }
 
-    /// Ends all pins, before the host is destroyed.
-    pub fn unpin_all(&mut self) {
-        self.end_pins(|_| true);
-    }
-
-    #[cold]
-    fn pin(&mut self, packet: *mut ENetPacket, has_callback: bool, now: Time) {
-        // The thread may be waiting for the callback, so that comes no later than stock's sleeper would wake.
-        let until = now.plus_micros(LONGEST_PIN).min(if has_callback { self.return_at } else { Time::NEVER });
-        match self.pins.iter_mut().find(|pin| pin.thread == current()) {
-            Some(pin) => {
-                if pin.packet != packet {
-                    self.unpinned.extend(pin.held.drain(..));
+    #[test]
+    fn the_wait_for_a_burst_ends_though_the_burst_does_not() {
+        let (burst, is_over) = (Burst(true.into()), AtomicBool::new(false));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_over.load(Relaxed) {
+                    burst.0.store(true, Relaxed);
                 }
-                (pin.packet, pin.until) = (packet, until);
-            }
-            None if self.count > 0 => self.pins.push(Pin { thread: current(), packet, until, held: vec![] }),
-            None => {}
-        }
-    }
-
-    #[cold]
-    fn end_pins(&mut self, ends: impl Fn(&Pin) -> bool) {
-        self.unpinned.extend(self.pins.extract_if(.., |pin| ends(pin)).flat_map(|pin| pin.held));
-    }
-
-    #[cold]
-    fn next_unpinned(&mut self, context: &mut Context<Mirror>, skipped: usize) -> Option<Released<Sent>> {
-        self.end_pins(|pin| pin.until <= context.now);
-        loop {
-            let released = self.unpinned.pop_front().or_else(|| context.released.take(skipped))?;
-            match self.pins.iter_mut().find(|pin| pin.packet == released.packet.as_ptr()) {
-                Some(pin) => pin.held.push(released),
-                None => return Some(released),
-            }
-        }
+            });
+            let began = clock::now();
+            burst.wait_for_end(Time::NEVER);
+            is_over.store(true, Relaxed);
+            assert!(clock::now().since(began) >= BURST_GAP);
+        });
     }
 }

@@ -53,3 +53,17 @@ pub fn now() -> Time {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     Time::ZERO + START.elapsed()
 }
+
+/// Sleeps for less than a second. It may end early: `thread::sleep` would panic where a sandbox refuses it.
+#[cfg(unix)]
+pub(crate) fn pause(length: Duration) {
+    // SAFETY: `timespec` is plain integers, and the call only reads it.
+    unsafe {
+        let mut request: libc::timespec = std::mem::zeroed();
+        request.tv_nsec = length.subsec_nanos() as _;
+        libc::nanosleep(&request, std::ptr::null_mut());
+    }
+}
+
+#[cfg(windows)]
+pub(crate) use std::thread::sleep as pause;

@@ -97,7 +97,7 @@ impl Descriptor {
             if self.waiting.load(Ordering::SeqCst) == 0 || self.nudge().is_err() {
                 break;
             }
-            std::thread::sleep(Duration::from_millis(1));
+            crate::net::clock::pause(Duration::from_millis(1));
         }
     }
 
