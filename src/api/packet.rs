@@ -23,7 +23,6 @@ impl Deref for Packet {
     fn deref(&self) -> &[u8] {
         let Some(storage) = &self.0 else { return &[] };
         let whole: &[u8] = match &storage.content {
-            Content::Copied(bytes) => bytes,
             Content::Owned(bytes) => bytes,
             Content::Shared(bytes) => bytes,
             Content::Tracked(tracked) => &tracked.bytes,
@@ -99,7 +98,6 @@ impl From<Packet> for Bytes {
     fn from(mut packet: Packet) -> Self {
         let Some(storage) = &mut packet.0 else { return Self::new() };
         let mut bytes = match &mut storage.content {
-            Content::Copied(bytes) => std::mem::take(bytes).into(),
             Content::Owned(bytes) => std::mem::take(bytes).into(),
             Content::Shared(bytes) => std::mem::take(bytes),
             Content::Tracked(tracked) => tracked.bytes.clone(),

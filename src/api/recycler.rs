@@ -5,12 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::receipt::Tracked;
-use crate::pool::{LONGEST, Pool, Spare};
+use crate::pool::{LONGEST, Pool, Spare, block_length};
 
 #[derive(Clone)]
 pub enum Content {
-    /// A short copy that we made, whose buffer can serve again.
-    Copied(Box<[u8]>),
     Owned(Vec<u8>),
     Shared(Bytes),
     Tracked(Arc<Tracked>),
@@ -42,11 +40,10 @@ pub fn copy_of(bytes: &[u8]) -> Box<Storage> {
     if bytes.len() > LONGEST {
         return boxed(Content::Owned(bytes.to_vec()));
     }
-    let Some(mut storage) = POOL.with(|pool| pool.take(bytes.len())) else {
-        return allocate(Content::Copied(bytes.into()));
-    };
-    if let Content::Copied(buffer) = &mut storage.content {
-        buffer.copy_from_slice(bytes);
+    let new = || allocate(Content::Owned(Vec::with_capacity(block_length(bytes.len()))));
+    let mut storage = POOL.with(|pool| pool.take(bytes.len())).unwrap_or_else(new);
+    if let Content::Owned(buffer) = &mut storage.content {
+        buffer.extend_from_slice(bytes);
     }
     storage
 }
@@ -70,14 +67,17 @@ fn allocate(content: Content) -> Box<Storage> {
     Box::new(Storage { content, consumed: 0, below: None })
 }
 
-/// Keeps what is worth keeping of `storage`: the box, and a buffer that we made.
+/// Keeps what is worth keeping of `storage`: the box, and a buffer that suits a shelf.
 #[inline]
 pub fn keep(mut storage: Box<Storage>) {
     storage.consumed = 0;
     let length = match &mut storage.content {
-        Content::Copied(buffer) => buffer.len(),
+        Content::Owned(buffer) if buffer.capacity() == block_length(buffer.len().min(LONGEST)) => {
+            buffer.clear();
+            buffer.capacity()
+        }
         other => {
-            *other = Content::Copied(Box::default());
+            *other = Content::Owned(Vec::new());
             0
         }
     };
@@ -94,11 +94,11 @@ mod tests {
     use crate::{Bytes, Packet};
 
     #[test]
-    fn a_copy_reuses_the_buffer_of_one_of_its_length() {
+    fn a_copy_reuses_the_buffer_of_one_of_a_similar_length() {
         let first = Packet::from("first").as_ptr();
-        let others = (Packet::from("longer"), Packet::from(b"owned".to_vec()), b"taken".to_vec());
-        let again = Packet::from("again");
-        assert_eq!((again.as_ptr(), &*again, &*others.0), (first, &b"again"[..], &b"longer"[..]));
+        let others = (Packet::from(&[7; 40][..]), Packet::from(b"owned".to_vec()), vec![0u8; 32]);
+        let again = Packet::from("second");
+        assert_eq!((again.as_ptr(), &*again, &*others.0), (first, &b"second"[..], &[7; 40][..]));
     }
 
     #[test]

@@ -217,7 +217,7 @@ impl<'a> Locked<'a> {
     }
 
     /// Ends a call that has only queued packets, which needs no export but may have to wake a sleeper.
-    #[inline]
+    #[inline(always)]
     pub fn finish_sends(mut self) {
         let (burst, State { driver, sleepers, .. }) = (&self.handle.shared.burst, &mut *self);
         sleepers.wake_for_send(driver, burst);

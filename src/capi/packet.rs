@@ -170,9 +170,8 @@ fn create(length: usize, flags: u32) -> Option<NonNull<ENetPacket>> {
 /// A packet of which only the data's address is written.
 #[inline(never)]
 fn allocate_blocks(length: usize) -> Option<NonNull<ENetPacket>> {
-    pool::expect(length);
     let packet = NonNull::new(try_allocate(size_of::<ENetPacket>()).cast::<ENetPacket>())?;
-    let data = if length > 0 { try_allocate(length).cast() } else { null_mut::<u8>() };
+    let data = if length > 0 { try_allocate(pool::prepare_for(length)).cast() } else { null_mut::<u8>() };
     // SAFETY: the block is new, and has the size and alignment of a packet.
     unsafe {
         if length > 0 && data.is_null() {

@@ -9,7 +9,7 @@ use std::ptr::{NonNull, null_mut};
 use super::abi::ENetPacket;
 use super::block_size;
 use super::memory::uses_system_allocator;
-use crate::pool::{LONGEST, Pool, Spare};
+use crate::pool::{LONGEST, Pool, Spare, block_length};
 
 /// Allocators round a small size up by fewer bytes than this. A longer block was made for a longer packet, and
 /// would take more of the pool than its length says.
@@ -48,12 +48,17 @@ pub fn take(length: usize) -> Option<NonNull<ENetPacket>> {
     Some(std::mem::ManuallyDrop::new(kept).0)
 }
 
-/// Notes that this thread makes packets of `length` bytes. One that only destroys packets keeps none.
+/// How long a new block for `length` bytes must be, if it is to be kept later. This opens the pool, so that a
+/// thread which only destroys packets keeps none.
 #[inline]
-pub fn expect(length: usize) {
-    if is_wanted(length) && !POOL.with(Pool::is_open) && block_size::is_known() {
+pub fn prepare_for(length: usize) -> usize {
+    if !is_wanted(length) {
+        return length;
+    }
+    if !POOL.with(Pool::is_open) && block_size::is_known() {
         POOL.with(|pool| pool.open(clear));
     }
+    block_length(length)
 }
 
 /// Takes over a packet with its data, or returns false if the caller must free them.
@@ -67,7 +72,7 @@ pub unsafe fn keep(packet: *mut ENetPacket) -> bool {
         let length = (*packet).data_length;
         let fits = is_wanted(length)
             && pool.is_open()
-            && block_size::of((*packet).data.cast()).wrapping_sub(length) < ROUNDING;
+            && block_size::of((*packet).data.cast()).wrapping_sub(block_length(length)) < ROUNDING;
         if fits {
             (*packet).user_data = null_mut();
             pool.keep(length, Kept(NonNull::new_unchecked(packet)));
@@ -92,22 +97,22 @@ mod tests {
     use crate::capi::library::{enet_deinitialize, enet_initialize};
     use crate::capi::packet::{enet_packet_create, enet_packet_destroy};
 
-    /// Makes a packet, lets `change` at it and destroys it. Says under which lengths something is then kept.
+    /// Makes a packet, lets `change` at it and destroys it. Gives the lengths of the blocks that are then kept.
     fn kept_after(length: usize, change: impl FnOnce(&mut ENetPacket)) -> Vec<usize> {
-        expect(1);
+        prepare_for(1);
         // SAFETY: nothing is copied into the packet, and each test leaves it fit to be destroyed.
         unsafe {
             let packet = enet_packet_create(std::ptr::null(), length, 0);
             change(&mut *packet);
             enet_packet_destroy(packet);
         }
-        (0..=LONGEST).filter(|&length| take(length).map(Kept).is_some()).collect()
+        (0..=LONGEST).filter(|&length| take(length).map(Kept).is_some()).map(block_length).collect()
     }
 
     #[test]
-    fn a_packet_is_kept_under_its_last_length() {
-        assert_eq!(kept_after(40, |_| {}), [40]);
-        assert_eq!(kept_after(40, |packet| packet.data_length = 33), [33]);
+    fn a_packet_is_kept_while_its_block_suits_its_length() {
+        assert_eq!(kept_after(40, |_| {}), [64]);
+        assert_eq!(kept_after(40, |packet| packet.data_length = 33), [64]);
     }
 
     #[test]
@@ -136,7 +141,7 @@ mod tests {
     #[test]
     fn deinitializing_frees_what_is_kept() {
         assert_eq!(enet_initialize(), 0);
-        expect(40);
+        prepare_for(40);
         assert!(POOL.with(Pool::is_open));
         enet_deinitialize();
         assert!(!POOL.with(Pool::is_open));

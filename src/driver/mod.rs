@@ -198,7 +198,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     }
 
     /// [`TransmitOptions`] explains `holds_new_peers`.
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, holds_new_peers: bool) -> io::Result<()> {
         if self.endpoint.may_transmit() || !self.outgoing.outbox.is_empty() {
             self.was_busy |= self.outgoing.flush(&mut self.endpoint, &mut self.transport, holds_new_peers)?;
@@ -220,15 +220,20 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     #[inline]
     fn stop_merging_if_alone(&mut self) {
         if self.merging.is_on() && self.endpoint.counts().connected == 0 {
-            let endpoint = &self.endpoint;
-            let is_wanted = |route, datagram: &[u8]| {
-                endpoint.may_want(route, datagram) || endpoint.context.interface.intercepts()
-            };
-            self.merging.stop_and_drain(&mut self.transport, &mut self.inbox, is_wanted);
-            if !self.inbox.is_empty() {
-                // The socket must not look idle while these wait. If this fails, they wait for the next call.
-                let _ = self.waker.nudge();
-            }
+            self.stop_merging();
+        }
+    }
+
+    #[cold]
+    fn stop_merging(&mut self) {
+        let endpoint = &self.endpoint;
+        let is_wanted = |route, datagram: &[u8]| {
+            endpoint.may_want(route, datagram) || endpoint.context.interface.intercepts()
+        };
+        self.merging.stop_and_drain(&mut self.transport, &mut self.inbox, is_wanted);
+        if !self.inbox.is_empty() {
+            // The socket must not look idle while these wait. If this fails, they wait for the next call.
+            let _ = self.waker.nudge();
         }
     }
 }

@@ -64,7 +64,7 @@ impl Transmitter {
     }
 
     /// Empties the outbox, and says whether that worked.
-    #[inline]
+    #[inline(always)]
     pub fn send_batch(&mut self, transport: &mut impl Transport, now: Time) -> io::Result<bool> {
         if !self.outbox.is_empty() {
             transport.send(&mut self.outbox).inspect_err(|_| self.outbox.clear())?;

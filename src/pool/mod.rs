@@ -1,4 +1,4 @@
-//! Small packets that were destroyed, kept for the same thread to use again.
+//! Packets that were destroyed, kept for the same thread to use again.
 //!
 //! A burst outruns the C library's own cache, and allocation is then half of a small message's cost. Each
 //! interface has a pool of its own, because a C packet's blocks come from `malloc` and a Rust packet's do not.
@@ -8,8 +8,11 @@ pub mod thread_exit;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-/// The longest data that is kept, in bytes. Beyond it, copying and sending outweigh allocation.
-pub const LONGEST: usize = 256;
+/// The longest data that is kept, in bytes: what a datagram of the default MTU holds. Beyond it, copying and sending
+/// outweigh allocation.
+pub const LONGEST: usize = 1408;
+/// Blocks are a multiple of this many bytes long, so that packets of similar lengths can use each other's.
+const STEP: usize = 32;
 /// The most memory that a pool holds, in bytes: enough for a burst of some 7,000 small packets.
 const CAPACITY: usize = 1 << 20;
 /// What it starts with. Only bursts raise that, since a trickle of many lengths would fill it for no gain.
@@ -19,19 +22,31 @@ const BURST: u8 = 8;
 /// What a packet costs besides its data, in bytes: its struct, two block headers and rounding.
 const OVERHEAD: usize = 112;
 
+/// The length of the block in which `length` bytes of data are kept.
+#[inline]
+pub const fn block_length(length: usize) -> usize {
+    shelf(length) * STEP
+}
+
+/// Any length beyond [`LONGEST`] gives a shelf that does not exist.
+#[inline]
+const fn shelf(length: usize) -> usize {
+    length.saturating_add(STEP - 1) / STEP
+}
+
 /// A packet that can lie on a shelf. Dropping it frees it.
 pub trait Spare: Sized {
     /// The place in the packet for the one below it. It holds `None` when the packet is handed to the pool.
     fn below(&mut self) -> &mut Option<Self>;
 }
 
-/// One thread's spare packets, on a shelf for each exact length.
+/// One thread's spare packets, on a shelf for each [`block_length`].
 ///
 /// It has no destructor, so that a `thread_local!` registers none: see [`thread_exit`].
 pub struct Pool<T: Spare>(RefCell<ManuallyDrop<Shelves<T>>>);
 
 struct Shelves<T: Spare> {
-    /// The top packet for each length. Empty while the pool is closed.
+    /// The top packet of each shelf. Empty while the pool is closed.
     tops: Vec<Option<T>>,
     /// How many more bytes may be kept.
     room: usize,
@@ -55,34 +70,34 @@ impl<T: Spare> Pool<T> {
     #[cold]
     pub fn open(&self, clear: fn()) {
         let mut tops = Vec::new();
-        if thread_exit::call(clear) && tops.try_reserve_exact(LONGEST + 1).is_ok() {
-            tops.resize_with(LONGEST + 1, || None);
+        if thread_exit::call(clear) && tops.try_reserve_exact(shelf(LONGEST) + 1).is_ok() {
+            tops.resize_with(shelf(LONGEST) + 1, || None);
             let room = FIRST_CAPACITY - size_of_val(tops.as_slice());
             self.replace(Shelves { room, reserve: CAPACITY - FIRST_CAPACITY, misses: 0, tops });
         }
     }
 
-    /// A packet that was kept with this length.
+    /// A packet with a block for `length` bytes.
     #[inline]
     pub fn take(&self, length: usize) -> Option<T> {
         let shelves = &mut **self.0.borrow_mut();
-        let top = shelves.tops.get_mut(length)?;
+        let top = shelves.tops.get_mut(shelf(length))?;
         let Some(mut packet) = top.take() else {
-            shelves.note_miss(length + OVERHEAD);
+            shelves.note_miss(block_length(length) + OVERHEAD);
             return None;
         };
         std::mem::swap(top, packet.below());
-        shelves.room += length + OVERHEAD;
+        shelves.room += block_length(length) + OVERHEAD;
         Some(packet)
     }
 
-    /// Keeps a packet that has `length` bytes of data, or frees it if there is no room.
+    /// Keeps a packet whose block has the [`block_length`] of `length`, or frees it if there is no room.
     #[inline]
     pub fn keep(&self, length: usize, mut packet: T) {
         let shelves = &mut **self.0.borrow_mut();
         shelves.misses = 0;
-        if let Some(top) = shelves.tops.get_mut(length)
-            && let Some(room) = shelves.room.checked_sub(length + OVERHEAD)
+        if let Some(top) = shelves.tops.get_mut(shelf(length))
+            && let Some(room) = shelves.room.checked_sub(block_length(length) + OVERHEAD)
         {
             shelves.room = room;
             // Both values that are replaced are `None`, which the compiler cannot see.
@@ -149,13 +164,13 @@ mod tests {
     }
 
     #[test]
-    fn a_packet_comes_back_only_for_its_own_length() {
+    fn a_packet_comes_back_only_for_lengths_that_share_its_block() {
         let (pool, alive) = (Pool::new(), Rc::new(()));
         pool.open(|| {});
-        assert_eq!(offer(&pool, &alive, 25, 2), 2);
+        assert_eq!(offer(&pool, &alive, 40, 2), 2);
         assert_eq!(offer(&pool, &alive, LONGEST + 1, 1), 2);
         assert_eq!(
-            [24, 26, 25, 25, 25].map(|length| pool.take(length).is_some()),
+            [32, 65, 33, 64, 40].map(|length| pool.take(length).is_some()),
             [false, false, true, true, false]
         );
         pool.clear();
@@ -167,22 +182,22 @@ mod tests {
         pool.open(|| {});
         assert!((0..10_000).all(|_| pool.take(200).is_none()));
         let kept = offer(&pool, &alive, 200, 10_000);
-        assert!((CAPACITY * 9 / 10..CAPACITY).contains(&(kept * (200 + OVERHEAD))));
-        assert_eq!(offer(&pool, &alive, 201, 1), kept);
+        assert!((CAPACITY * 9 / 10..CAPACITY).contains(&(kept * (block_length(200) + OVERHEAD))));
+        assert_eq!(offer(&pool, &alive, 300, 1), kept);
         pool.take(200);
         assert_eq!(offer(&pool, &alive, 200, 2), kept);
         pool.clear();
     }
 
     #[test]
-    fn a_trickle_of_many_lengths_keeps_little() {
+    fn a_trickle_of_many_lengths_keeps_no_more_than_at_first() {
         let (pool, alive) = (Pool::new(), Rc::new(()));
         pool.open(|| {});
         for length in (0..=LONGEST).cycle().take(10_000) {
             pool.take(length);
             offer(&pool, &alive, length, 1);
         }
-        assert!(Rc::strong_count(&alive) < LONGEST * 3 / 4);
+        assert!(Rc::strong_count(&alive) < shelf(LONGEST));
         pool.clear();
     }
 

@@ -28,6 +28,7 @@ impl<P> ReleaseQueue<P> {
     }
 
     /// Makes room for one more packet that the engine is about to hold.
+    #[inline]
     pub(super) fn reserve(&mut self) -> Result<(), TryReserveError> {
         self.queue.try_reserve(self.reserved + 1)?;
         self.reserved += 1;
