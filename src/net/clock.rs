@@ -55,7 +55,7 @@ pub fn now() -> Time {
 }
 
 /// Sleeps for less than a second. It may end early: `thread::sleep` would panic where a sandbox refuses it.
-#[cfg(unix)]
+#[cfg(all(feature = "capi", unix))]
 pub(crate) fn pause(length: Duration) {
     // SAFETY: `timespec` is plain integers, and the call only reads it.
     unsafe {
@@ -65,5 +65,5 @@ pub(crate) fn pause(length: Duration) {
     }
 }
 
-#[cfg(windows)]
+#[cfg(all(feature = "capi", windows))]
 pub(crate) use std::thread::sleep as pause;
