@@ -198,7 +198,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     }
 
     /// [`TransmitOptions`] explains `holds_new_peers`.
-    #[inline(always)]
+    #[inline]
     fn send(&mut self, holds_new_peers: bool) -> io::Result<()> {
         if self.endpoint.may_transmit() || !self.outgoing.outbox.is_empty() {
             self.was_busy |= self.outgoing.flush(&mut self.endpoint, &mut self.transport, holds_new_peers)?;

@@ -144,7 +144,7 @@ impl DatagramSocket {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn receive_into(&self, slot: &mut [u8]) -> io::Result<(usize, Option<Route>)> {
         let with_local = |slot: &mut [u8]| {
             let (length, sender, local) = system::receive_message(self.descriptor.raw(), slot)?;

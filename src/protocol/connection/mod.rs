@@ -189,7 +189,7 @@ impl<I: Interface> Connection<I> {
     }
 
     /// Queues the `length` bytes of a packet, which is dropped if it is refused.
-    #[inline(always)]
+    #[inline]
     pub fn send(
         &mut self,
         channel: u8,

@@ -164,7 +164,7 @@ impl<I: Interface> Endpoint<I> {
 
     /// Queues the `length` bytes of a packet, which is dropped if it is refused. The peer does not count as
     /// touched: the result says all that has changed.
-    #[inline(always)]
+    #[inline]
     pub fn send(
         &mut self,
         slot: Slot,

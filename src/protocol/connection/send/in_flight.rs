@@ -53,7 +53,7 @@ pub struct InFlight {
 
 impl InFlight {
     /// Notes a command that goes into the open datagram, and gives that datagram's serial number.
-    #[inline(always)]
+    #[inline]
     pub fn record(&mut self, channel: u8, sequence: u32, size: usize, payload: usize) -> u32 {
         match self.spans.back_mut().filter(|_| self.open.spans > 0) {
             Some(span)

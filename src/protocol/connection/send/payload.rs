@@ -14,7 +14,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    #[inline(always)]
+    #[inline]
     pub fn whole(length: usize, kind: Kind) -> Self {
         Self { length: length as u32, stride: 0, head: kind.size() as u16 }
     }
@@ -94,7 +94,7 @@ pub struct CommandId {
 }
 
 impl CommandId {
-    #[inline(always)]
+    #[inline]
     fn on(self, body: Body<'_>) -> Command<'_> {
         Command { channel: self.channel, sequence: self.sequence, wants_ack: true, body }
     }

@@ -40,7 +40,7 @@ pub struct Submitted<P> {
 
 impl<P: Outgoing> Sender<P> {
     /// Queues the `length` bytes of `packet`, which is dropped if it is refused.
-    #[inline(always)]
+    #[inline]
     pub fn queue(
         &mut self,
         id: u8,

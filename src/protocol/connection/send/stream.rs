@@ -59,7 +59,7 @@ pub struct Unsent {
 }
 
 impl Unsent {
-    #[inline(always)]
+    #[inline]
     pub fn of(layout: Layout, number: u32) -> Self {
         let (payload, starts) = (layout.part(number), (number == 0).then_some(layout.length));
         Self { size: layout.size(number), payload, starts, ends: layout.is_last(number) }
@@ -181,7 +181,7 @@ impl<C: Payload> Stream<C> {
     }
 
     /// The next new command, if there is one and the receiver's window takes it.
-    #[inline(always)]
+    #[inline]
     pub fn unsent(&self) -> Option<Unsent> {
         let message = self.messages.get(self.fully_sent as usize)?;
         let number = self.next_sequence().wrapping_sub(message.first);
@@ -189,7 +189,7 @@ impl<C: Payload> Stream<C> {
     }
 
     /// Whether the receiver's window takes the next new command, which is its message's `number`th.
-    #[inline(always)]
+    #[inline]
     pub fn receiver_takes(&self, number: u32) -> bool {
         let Some(front) = self.messages.front() else { return true };
         let ahead = self.next_sequence().wrapping_sub(front.first.wrapping_sub(1) & !(BLOCK - 1));
@@ -197,7 +197,7 @@ impl<C: Payload> Stream<C> {
     }
 
     /// Writes the command that [`unsent`](Self::unsent) gave.
-    #[inline(always)]
+    #[inline]
     pub fn send(&mut self, unsent: Unsent, channel: u8, datagram: u32, stamp: Stamp, out: &mut Writer<'_>) {
         let message = &self.messages[self.fully_sent as usize];
         message.write(channel, self.next_sequence(), out);
@@ -205,7 +205,7 @@ impl<C: Payload> Stream<C> {
     }
 
     /// Queues and writes a message of one command, while nothing else is unsent.
-    #[inline(always)]
+    #[inline]
     pub fn send_whole(
         &mut self,
         (payload, layout): (C, Layout),
@@ -222,7 +222,7 @@ impl<C: Payload> Stream<C> {
         self.record(Unsent::of(layout, 0), datagram, stamp);
     }
 
-    #[inline(always)]
+    #[inline]
     fn record(&mut self, unsent: Unsent, datagram: u32, stamp: Stamp) {
         self.commands.push_back(SentCommand {
             message: self.retired.wrapping_add(self.fully_sent),

@@ -246,7 +246,7 @@ impl<P: Outgoing> Sender<P> {
 
     /// The short way for the usual packet: the one at the front, which is reliable and needs no fragments. False
     /// if anything waits, or this would have to.
-    #[inline(always)]
+    #[inline]
     fn write_whole(
         &mut self,
         id: u8,
@@ -328,7 +328,7 @@ impl<P: Outgoing> Sender<P> {
     }
 
     /// Holds a new command against the receiver's memory, the datagram and the window.
-    #[inline(always)]
+    #[inline]
     fn admit(
         &self,
         stream: &Stream<P>,

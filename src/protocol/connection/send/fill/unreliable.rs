@@ -32,7 +32,7 @@ impl<P: Outgoing> Sender<P> {
     }
 
     /// Writes the rest of the unreliable packet at the front, or drops it, and releases it.
-    #[inline(always)]
+    #[inline]
     pub(super) fn write_unreliable(&mut self, builder: &mut Builder<'_, '_, P>) -> Result<(), Blocked> {
         let queues = &mut self.queues;
         let &Submitted { ref packet, layout, reliable, unreliable: number, channel: id, kind } =
@@ -125,7 +125,7 @@ impl<P: Outgoing> Builder<'_, '_, P> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn unacknowledged(channel: u8, sequence: Sequence, body: Body<'_>) -> Command<'_> {
     Command { channel, sequence, wants_ack: false, body }
 }
