@@ -13,7 +13,7 @@ use crate::protocol::{MILLISECOND, Micros, Released};
 
 /// How long a pin keeps a packet that the engine has finished with. It is more than a busy machine keeps a thread
 /// waiting.
-const LONGEST_HOLD: Micros = 100 * MILLISECOND;
+pub const LONGEST_HOLD: Micros = 100 * MILLISECOND;
 
 /// The packet that a thread sent last.
 struct Pin {

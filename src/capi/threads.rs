@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::abi::ENetPacket;
 use super::handle::HostDriver;
-use super::pins::Pins;
+use super::pins::{LONGEST_HOLD, Pins};
 use crate::Time;
 use crate::net::clock;
 
@@ -99,8 +99,10 @@ impl Sleepers {
     pub fn on_send(&mut self, packet: *mut ENetPacket, has_callback: bool) {
         if self.count > 0 || self.has_sender {
             self.has_sender = true;
-            // The thread may be waiting for the callback, so that comes no later than stock's sleeper would wake.
-            self.pins.pin(packet, if has_callback { self.return_at } else { Time::NEVER });
+            // The thread may be waiting for the callback. So the hold is not added to the round trip, and ends no
+            // later than stock's sleeper would wake.
+            let soon = || self.return_at.min(clock::now().plus_micros(LONGEST_HOLD));
+            self.pins.pin(packet, if has_callback { soon() } else { Time::NEVER });
         }
     }
 }
@@ -141,6 +143,14 @@ mod tests {
         sleepers.on_sleep(timeout, timeout);
         assert!(!is_kept(&mut sleepers, true, timeout));
         assert!(is_kept(&mut sleepers, false, timeout));
+    }
+
+    #[test]
+    fn a_callback_is_not_put_off_after_a_long_round_trip() {
+        let (mut sleepers, late) = (Sleepers::default(), clock::now() + Duration::from_secs(3600));
+        sleepers.on_sleep(Time::NEVER, Time::NEVER);
+        assert!(!is_kept(&mut sleepers, true, late));
+        assert!(is_kept(&mut sleepers, false, late));
     }
 
     #[test]
