@@ -5,7 +5,7 @@
 
 use std::hint::select_unpredictable;
 
-use wide::i16x8;
+use wide::{CmpGt, i16x8};
 
 use super::interval::Share;
 use super::lanes::{halved_weights, lanes_up, running_sums};
@@ -29,7 +29,7 @@ const UNUSED: i16 = 256;
 const LISTED: i16 = -1;
 /// In `values` of a context with a table, where its favourite is.
 const FAVOURITE: usize = 1;
-const VALUE_LANES: i16x8 = i16x8::from_array([0, -1, -1, -1, -1, -1, -1, -1]);
+const VALUE_LANES: i16x8 = i16x8::new([0, -1, -1, -1, -1, -1, -1, -1]);
 
 /// A decoder tries a value before it searches only if the value weighs this much...
 const LIGHTEST_FAVOURITE: u32 = 24;
@@ -60,8 +60,8 @@ impl Context {
         let mut ends = [ESCAPE_STEP + VALUE_STEP; LANES];
         ends[0] = ESCAPE_STEP;
         // Written as one vector: a processor cannot forward two smaller writes to a vector read.
-        let ceiling = i16x8::from_array(Self::EMPTY.values);
-        let floor = i16x8::from_array([LISTED, 0, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED]);
+        let ceiling = i16x8::new(Self::EMPTY.values);
+        let floor = i16x8::new([LISTED, 0, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED, UNUSED]);
         Self { values: i16x8::splat(value.into()).max(floor).min(ceiling).to_array(), ends }
     }
 
@@ -122,7 +122,7 @@ impl Context {
     /// A mask of the lanes from where `value` is, or belongs, onwards.
     #[inline]
     fn lanes_from(&self, value: u8) -> i16x8 {
-        i16x8::from_array(self.values).simd_gt(i16x8::splat(i16::from(value) - 1))
+        i16x8::new(self.values).cmp_gt(i16x8::splat(i16::from(value) - 1))
     }
 
     #[inline]
@@ -167,11 +167,10 @@ impl Context {
                 select_unpredictable(self.is_heavy(share), value.into(), self.values[FAVOURITE]);
             return (value, self.count_in_table(value, share, table));
         }
-        let from_value = self.end_vector().simd_gt(i16x8::splat(point as i16));
+        let from_value = self.end_vector().cmp_gt(i16x8::splat(point as i16));
         let lane = first_lane(from_value);
         let value = self.values[lane] as u8;
-        self.values =
-            VALUE_LANES.select(i16x8::from_array(self.values), i16x8::splat(-(lane as i16))).to_array();
+        self.values = VALUE_LANES.blend(i16x8::new(self.values), i16x8::splat(-(lane as i16))).to_array();
         (value, self.count_listed(lane, from_value))
     }
 
@@ -198,11 +197,11 @@ impl Context {
 
     #[inline]
     fn insert(&mut self, value: u8, from_value: i16x8) {
-        let (values, ends) = (i16x8::from_array(self.values), self.end_vector());
+        let (values, ends) = (i16x8::new(self.values), self.end_vector());
         let moved_values = lanes_up::<1>(values).max(i16x8::splat(value.into()));
         self.values = values.min(moved_values).to_array();
         let moved_ends = lanes_up::<1>(ends) + i16x8::splat(VALUE_STEP as i16);
-        self.set_ends(from_value.select(moved_ends, ends) + i16x8::splat(ESCAPE_STEP as i16));
+        self.set_ends(from_value.blend(moved_ends, ends) + i16x8::splat(ESCAPE_STEP as i16));
     }
 
     #[cold]
@@ -231,7 +230,7 @@ impl Context {
 
     #[inline]
     fn end_vector(&self) -> i16x8 {
-        i16x8::from_array(self.ends.map(u16::cast_signed))
+        i16x8::new(self.ends.map(u16::cast_signed))
     }
 
     #[inline]
@@ -260,5 +259,5 @@ impl Tables {
 /// The first lane that is set in `mask`, or the escape's if none is.
 #[inline]
 fn first_lane(mask: i16x8) -> usize {
-    (mask.to_bitmask() | 1 << LANES).trailing_zeros() as usize % LANES
+    (mask.move_mask() | 1 << LANES).trailing_zeros() as usize % LANES
 }

@@ -3,7 +3,7 @@
 //! Finding a byte's share takes three loads, changing it four vector additions, and finding the
 //! byte at a point two vector comparisons. None of them branches.
 
-use wide::{i8x16, i16x8, i16x16};
+use wide::{CmpGt, i8x16, i16x8, i16x16};
 
 use super::interval::Share;
 use super::lanes::{halved_weights, running_sums};
@@ -91,7 +91,7 @@ impl Table {
         for (start, ends) in self.row_starts.iter_mut().zip(&mut self.ends) {
             *start = sum;
             let [first, second] =
-                [0, ROW / 2].map(|at| i16x8::from_array(std::array::from_fn(|lane| ends[at + lane] as i16)));
+                [0, ROW / 2].map(|at| i16x8::new(std::array::from_fn(|lane| ends[at + lane] as i16)));
             let second = running_sums(halved_weights(second, first.to_array()[7], floor as i16));
             let first = running_sums(halved_weights(first, 0, floor as i16));
             let second = second + i16x8::splat(first.to_array()[7]);
@@ -110,13 +110,13 @@ fn place(value: u8) -> (usize, usize) {
 
 #[inline]
 fn vector(row: Row) -> i16x16 {
-    i16x16::from_array(row.map(u16::cast_signed))
+    i16x16::new(row.map(u16::cast_signed))
 }
 
 /// The first lane that exceeds `limit`, or 16.
 #[inline]
 fn first_above(lanes: i16x16, limit: i16) -> usize {
-    let above = i8x16::from_i16x16_saturate(lanes.simd_gt(i16x16::splat(limit))).to_bitmask();
+    let above = i8x16::from_i16x16_saturate(lanes.cmp_gt(i16x16::splat(limit))).move_mask();
     (above | 1 << ROW).trailing_zeros() as usize
 }
 

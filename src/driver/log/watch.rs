@@ -166,13 +166,15 @@ impl Log {
     fn report_dropped_lines(&mut self, host: Subject<'_>) {
         let lines = std::mem::take(&mut self.dropped);
         if lines > 0 {
-            let record = Record {
-                level: Level::Warn,
-                event: "lines_dropped",
-                sentence: format_args!("{lines} line{} of this log dropped", plural(lines)),
-                fields: &[("lines", Count(lines))],
-            };
-            self.write_about(host, record);
+            self.write_about(
+                host,
+                Record {
+                    level: Level::Warn,
+                    event: "lines_dropped",
+                    sentence: format_args!("{lines} line{} of this log dropped", plural(lines)),
+                    fields: &[("lines", Count(lines))],
+                },
+            );
             // If this one was dropped too, the next has to tell of the same lines.
             self.dropped *= lines;
         }
@@ -191,13 +193,15 @@ impl Log {
             ),
         ] {
             let Some(last) = last else { continue };
-            let record = Record {
-                level: Level::Warn,
-                event,
-                sentence: format_args!("{calls} call{} {fate} (the last from {last})", plural(calls)),
-                fields: &[("calls", Count(calls)), ("address", Text(&last))],
-            };
-            self.write_about(host, record);
+            self.write_about(
+                host,
+                Record {
+                    level: Level::Warn,
+                    event,
+                    sentence: format_args!("{calls} call{} {fate} (the last from {last})", plural(calls)),
+                    fields: &[("calls", Count(calls)), ("address", Text(&last))],
+                },
+            );
         }
     }
 
@@ -233,9 +237,11 @@ impl Log {
         if let Some(channel) =
             troubles.stuck_channel.filter(|_| troubles.stuck_channel != before.stuck_channel)
         {
-            let sentence =
-                format_args!("is stuck on channel {channel}: one packet never arrives, though others do");
-            warn("stuck", sentence, &[("channel", Count(channel as u64))]);
+            warn(
+                "stuck",
+                format_args!("is stuck on channel {channel}: one packet never arrives, though others do"),
+                &[("channel", Count(channel as u64))],
+            );
         }
         if troubles.loses_large_datagrams != before.loses_large_datagrams {
             let why = if troubles.loses_large_datagrams { ": longer ones were lost" } else { " again" };
@@ -283,7 +289,7 @@ impl Log {
             Limit::Path => ("path", "the path"),
             Limit::Bandwidth => ("bandwidth", "a bandwidth setting"),
         };
-        let record = Record {
+        self.write_about(peer, Record {
             level: Level::Debug,
             event: "peer",
             sentence: format_args!(
@@ -303,8 +309,7 @@ impl Log {
                 ("dropped", Count(dropped)),
                 ("limited_by", Text(&limit)),
             ],
-        };
-        self.write_about(peer, record);
+        });
         Totals { at: now, bytes_sent, bytes_received, commands_resent, packets_throttled }
     }
 }
