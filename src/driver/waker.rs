@@ -25,7 +25,8 @@ impl Waker {
     /// If the host is gone, or cannot send to itself.
     pub fn wake(&self) -> io::Result<()> {
         self.is_woken.store(true, Ordering::Release);
-        self.nudge()
+        // The host's thread may take the wake and drop the host before the nudge, which is then needless.
+        self.nudge().or_else(|error| if self.is_woken.load(Ordering::Acquire) { Err(error) } else { Ok(()) })
     }
 
     /// Ends a wait, but not the service call.
@@ -42,5 +43,23 @@ impl Waker {
 impl fmt::Debug for Waker {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Waker").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wake_that_was_taken_succeeds_though_its_nudge_fails() {
+        for is_taken in [false, true] {
+            let is_woken = Arc::<AtomicBool>::default();
+            let flag = is_woken.clone();
+            let nudge: Nudge = Arc::new(move || {
+                flag.store(!is_taken, Ordering::Release);
+                Err(io::ErrorKind::NotConnected.into())
+            });
+            assert_eq!(Waker { is_woken, nudge }.wake().is_ok(), is_taken);
+        }
     }
 }
