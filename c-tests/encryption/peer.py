@@ -31,6 +31,10 @@ class Address(ctypes.Structure):
     _fields_ = [("host", ctypes.c_ubyte * 4), ("port", ctypes.c_uint16)]
 
 
+class Host(ctypes.Structure):
+    _fields_ = [("socket", ctypes.c_int), ("address", Address)]
+
+
 class Packet(ctypes.Structure):
     _fields_ = [("references", ctypes.c_size_t), ("flags", ctypes.c_uint32), ("data", POINTER),
                 ("length", ctypes.c_size_t)]
@@ -71,11 +75,9 @@ def unseal(key, datagram):
 
 
 def talk(secret, private):
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     size = ctypes.c_size_t
-    host = POINTER(enet.enet_host_create(ctypes.byref(Address((127, 0, 0, 1), port)), size(1), size(0), 0, 0))
+    host = POINTER(enet.enet_host_create(ctypes.byref(Address((127, 0, 0, 1), 0)), size(1), size(0), 0, 0))
+    port = Host.from_address(host.value).address.port
     texts = [key and key.hex().encode() for key in (secret, private)]
     assert host and enet.enet_host_set_encryption(host, *texts, None, 1) == 0
 

@@ -7,12 +7,21 @@
 #include <net/if.h>
 #include <poll.h>
 
-enum { PORT = 7777, PATIENCE_MS = 3000, SILENCE_MS = 100 };
+enum { PORT = 7777, PATIENCE_MS = 20000, SILENCE_MS = 100 };
 
 static void ip(const char *arguments) {
     char command[200];
     snprintf(command, sizeof command, "PATH=$PATH:/usr/sbin:/sbin ip %s", arguments);
     CHECK(system(command) == 0);
+}
+
+/* The kernel would add the local route by itself, but some time later. */
+static void add_ipv6(const char *address) {
+    char arguments[100];
+    snprintf(arguments, sizeof arguments, "address add %s/64 dev lo nodad", address);
+    ip(arguments);
+    snprintf(arguments, sizeof arguments, "-6 route replace local %s dev lo table local", address);
+    ip(arguments);
 }
 
 static ENetAddress at(const char *text, int port) {
@@ -143,8 +152,8 @@ static void sockaddr_conversions(void) {
 
 static void a_name_gives_ipv6_only_where_ipv4_has_no_route(void) {
     CHECK(prints_as(at("both.test", 0), "192.0.2.8") && ENET(address_set_host)(&(ENetAddress){0}, "six.test") == -1);
-    ip("address add 2001:db8::8/64 dev lo nodad");
-    ip("address add 2001:db8::9/64 dev lo nodad");
+    add_ipv6("2001:db8::8");
+    add_ipv6("2001:db8::9");
     CHECK(prints_as(at("both.test", 0), "2001:db8::8") && prints_as(at("six.test", 0), "2001:db8::9"));
     ip("address add 192.0.2.8/24 dev lo");
     CHECK(prints_as(at("both.test", 0), "192.0.2.8"));
@@ -152,7 +161,7 @@ static void a_name_gives_ipv6_only_where_ipv4_has_no_route(void) {
 
 static void a_machine_without_ipv4(void) {
     ip("address delete 127.0.0.1/8 dev lo");
-    ip("address add 2001:db8::8/64 dev lo nodad");
+    add_ipv6("2001:db8::8");
     ENetHost *server = dual_stack_server();
     CHECK(prints_as(call(host_on(NULL, 0), "both.test", server).called->address, "2001:db8::8"));
     CHECK(ENET(host_service)(server, NULL, SILENCE_MS) == 0);
@@ -177,7 +186,7 @@ static void a_server_that_asks_serves_both(void) {
 }
 
 static void a_server_answers_from_the_address_called(void) {
-    ip("address add 2001:db8::8/64 dev lo nodad");
+    add_ipv6("2001:db8::8");
     ENetHost *server = dual_stack_server();
     call(host_on("::1", 0), "2001:db8::8", server);
     call(host_on("127.0.0.1", 0), "127.0.0.2", server);
@@ -187,12 +196,12 @@ static void a_server_answers_from_the_address_called(void) {
 }
 
 static void a_link_local_peer_keeps_its_scope(void) {
-    ip("address add fe80::5/64 dev lo nodad");
+    add_ipv6("fe80::5");
     CHECK(prints_as(call(host_on(NULL, 0), "fe80::5%lo", dual_stack_server()).called->address, "fe80::5%1"));
 }
 
 static void calling_out_lets_no_stranger_in(void) {
-    ip("address add 2001:db8::8/64 dev lo nodad");
+    add_ipv6("2001:db8::8");
     ENetHost *server = host_on("0.0.0.0", PORT), *stranger = host_on("2001:db8::8", 0);
     call(server, "::1", host_on("::1", PORT + 1));
     ENetAddress address = at("::1", PORT);
@@ -278,7 +287,7 @@ static void real_addresses_in_the_range_stay_real(void) {
 
     /* Also when an IPv6 address takes the same alias later, and when one has taken it before. */
     ip("address add 255.146.176.88/32 dev lo");
-    ip("address add 2001:db8::1/64 dev lo nodad");
+    add_ipv6("2001:db8::1");
     made = call(host_on("255.146.176.88", 0), "255.146.176.88", host_on("0.0.0.0", PORT + 1));
     ENetHost *server = host_on("::", PORT + 2);
     Call six = call(host_on("2001:db8::1", 0), "::1", server);
@@ -362,7 +371,7 @@ static const struct { const char *name; void (*run)(void); } TESTS[] = {
 };
 
 int main(int count, char **arguments) {
-    alarm(60);
+    alarm(300);
     for (size_t i = 0; i < sizeof TESTS / sizeof *TESTS; i++) {
         if (count != 3) {
             puts(TESTS[i].name);

@@ -2,12 +2,16 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::time::Duration;
 
 use enet::{AsyncHost, Config, Delivery, DisconnectReason, Event, Host, Outcome, PeerId, Timeouts};
 use futures_core::Stream;
 use tokio::time::timeout;
 
 use crate::pair::{address, ms};
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 fn host(config: Config) -> AsyncHost {
     AsyncHost::new(Host::server(address("127.0.0.1:0"), config).unwrap()).unwrap()
@@ -17,18 +21,22 @@ fn host(config: Config) -> AsyncHost {
 async fn quiet_pair() -> (AsyncHost, AsyncHost, PeerId) {
     let (mut server, mut client) = (host(Config::default()), host(Config::default()));
     let peer = client.connect(server.local_address().unwrap(), 1, 0).unwrap();
-    let _ = tokio::join!(run_for(&mut server, 1500), run_for(&mut client, 1500));
-    for host in [&mut server, &mut client] {
-        let peer = host.peers().next().unwrap();
-        host.peer(peer).unwrap().set_ping_interval(ms(100_000));
-    }
-    let _ = tokio::join!(run_for(&mut server, 600), run_for(&mut client, 600));
+    let connected = async { tokio::join!(stop_pinging(&mut server), stop_pinging(&mut client)) };
+    timeout(PATIENCE, connected).await.unwrap();
+    let quiet = async {
+        while server.next_timeout().min(client.next_timeout()) < Some(PATIENCE) {
+            let idle = async { tokio::join!(server.next_event(), client.next_event()) };
+            timeout(ms(20), idle).await.unwrap_err();
+        }
+    };
+    timeout(PATIENCE, quiet).await.unwrap();
     (server, client, peer)
 }
 
-async fn run_for(host: &mut AsyncHost, milliseconds: u64) {
-    let run = async { while host.next_event().await.is_ok() {} };
-    timeout(ms(milliseconds), run).await.unwrap_err();
+async fn stop_pinging(host: &mut AsyncHost) {
+    let Ok(Event::Connect { peer, .. }) = host.next_event().await else { panic!("no connection") };
+    host.peer(peer).unwrap().set_ping_interval(10 * PATIENCE);
+    host.flush().unwrap();
 }
 
 #[tokio::test]
@@ -47,7 +55,7 @@ async fn another_task_sends_and_awaits_the_receipts() {
     for length in [10, 2_000_000, 10] {
         tokio::time::sleep(ms(20)).await;
         let receipt = sender.send_with_receipt(peer, 0, vec![0; length]).unwrap();
-        assert_eq!(timeout(ms(20_000), receipt).await, Ok(Outcome::Acknowledged));
+        assert_eq!(timeout(PATIENCE, receipt).await, Ok(Outcome::Acknowledged));
     }
     receiving.await.unwrap();
 }
@@ -64,7 +72,7 @@ async fn an_idle_host_sleeps_and_a_cancelled_wait_loses_nothing() {
     assert!(polls <= 3, "{polls}");
     client.send(peer, 0, Delivery::Unreliable, "once").unwrap();
     client.flush().unwrap();
-    assert!(matches!(timeout(ms(20_000), server.next_event()).await, Ok(Ok(Event::Receive { .. }))));
+    assert!(matches!(timeout(PATIENCE, server.next_event()).await, Ok(Ok(Event::Receive { .. }))));
 }
 
 #[tokio::test]
@@ -74,7 +82,7 @@ async fn timers_run_without_any_datagram() {
         host(Config { timeouts: Timeouts { maximum: ms(100), ..Timeouts::default() }, ..Config::default() });
     let peer = client.connect(silent.local_addr().unwrap(), 1, 0).unwrap();
     let started = std::time::Instant::now();
-    let event = timeout(ms(20_000), client.next_event()).await.unwrap().unwrap();
+    let event = timeout(PATIENCE, client.next_event()).await.unwrap().unwrap();
     assert_eq!(event, Event::Disconnect { peer, data: 0, reason: DisconnectReason::NeverConnected });
-    assert!(started.elapsed() < ms(10_000));
+    assert!(started.elapsed() < PATIENCE / 2);
 }

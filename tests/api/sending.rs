@@ -89,13 +89,16 @@ fn a_sender_wakes_a_host_that_waits_on_an_adopted_socket() {
     let mut client = Host::server(address("127.0.0.1:0"), Config::default()).unwrap();
     let remote = client.connect(at, 1, 0).unwrap();
     client.peer(remote).unwrap().set_ping_interval(ms(100_000));
-    let sender = server.sender();
+    let (sender, (connected, is_connected)) = (server.sender(), std::sync::mpsc::channel());
     let serving = std::thread::spawn(move || {
         let Ok(Some(Event::Connect { peer, .. })) = server.service(ms(30_000)) else { panic!("no call") };
         server.peer(peer).unwrap().set_ping_interval(ms(100_000));
+        connected.send(()).unwrap();
         server.service(ms(30_000)).unwrap()
     });
     assert!(client.service(ms(30_000)).unwrap().is_some());
+    client.flush().unwrap();
+    is_connected.recv().unwrap();
     // Both are quiet by then, and the server sleeps.
     assert_eq!(client.service(ms(1500)).unwrap(), None);
     sender.broadcast(0, Delivery::Reliable, "up").unwrap();

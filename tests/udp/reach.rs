@@ -25,7 +25,8 @@ fn run(hosts: &mut [&mut Host], mut is_done: impl FnMut(&mut Host, Event) -> boo
 }
 
 fn shell(script: &str) {
-    assert!(Command::new("sh").args(["-ec", script]).status().unwrap().success(), "{script}");
+    let script = format!("PATH=$PATH:/usr/sbin:/sbin; {script}");
+    assert!(Command::new("sh").args(["-ec", &script]).status().unwrap().success(), "{script}");
 }
 
 fn server_on(address: &str, peers: usize) -> Host {

@@ -95,7 +95,7 @@ SCENARIO(the_loopback_name_is_looked_up_both_ways, LOOPBACK | ONE_LIBRARY) {
     char name[256];
     char stocks_name[256];
     CHECK_EQUAL(server.enet->address_set_host(&address, "localhost"), 0);
-    CHECK(address.host == loopback(0).host && address.port == 1234);
+    CHECK(address.host == htonl(INADDR_LOOPBACK) && address.port == 1234);
     CHECK_EQUAL(server.enet->address_get_host(&address, name, sizeof name), 0);
     CHECK_EQUAL(stock->address_get_host(&address, stocks_name, sizeof stocks_name), 0);
     CHECK(strcmp(name, stocks_name) == 0);

@@ -43,17 +43,18 @@ SCENARIO(a_datagram_is_gathered_and_scattered, ANYWHERE) {
 SCENARIO(a_stream_connects_carries_bytes_and_shuts_down, LOOPBACK) {
     ENetAddress address;
     ENetAddress caller;
+    ENetAddress seen;
     char byte = 0;
     ENetBuffer out = {.data = "x", .dataLength = 1};
     ENetBuffer in = {.data = &byte, .dataLength = 1};
     ENetSocket listener = bound_socket(server.enet, ENET_SOCKET_TYPE_STREAM, &address);
-    ENetSocket calling = client.enet->socket_create(ENET_SOCKET_TYPE_STREAM);
+    ENetSocket calling = bound_socket(client.enet, ENET_SOCKET_TYPE_STREAM, &caller);
     CHECK_EQUAL(server.enet->socket_listen(listener, -1), 0);
     CHECK_EQUAL(client.enet->socket_set_option(calling, ENET_SOCKOPT_NODELAY, 1), 0);
     CHECK_EQUAL(client.enet->socket_set_option(calling, ENET_SOCKOPT_NONBLOCK, 1), 0);
     CHECK_EQUAL(client.enet->socket_connect(calling, &address), 0);
-    ENetSocket accepted = server.enet->socket_accept(listener, &caller);
-    CHECK(accepted != ENET_SOCKET_NULL && caller.host == address.host);
+    ENetSocket accepted = server.enet->socket_accept(listener, &seen);
+    CHECK(accepted != ENET_SOCKET_NULL && seen.host == caller.host && seen.port == caller.port);
     CHECK_EQUAL(wait_on(client.enet, calling, ENET_SOCKET_WAIT_SEND, PATIENCE), ENET_SOCKET_WAIT_SEND);
     int error = -1;
     CHECK_EQUAL(client.enet->socket_get_option(calling, ENET_SOCKOPT_ERROR, &error), 0);

@@ -10,6 +10,8 @@ extern const bool network_is_simulated;
 
 void start_network(uint64_t seed);
 void stop_network(void);
+/* The address of every host in this run, in host byte order. */
+uint32_t own_address(void);
 /* Milliseconds since the network started. */
 uint32_t now(void);
 /* Lets time pass with no host serviced. */

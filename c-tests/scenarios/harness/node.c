@@ -19,7 +19,7 @@ static void for_each_node(void (*action)(Node *)) {
 }
 
 ENetAddress loopback(uint16_t port) {
-    return (ENetAddress){ENET_HOST_TO_NET_32(0x7F000001), port};
+    return (ENetAddress){ENET_HOST_TO_NET_32(own_address()), port};
 }
 
 void adopt_host(Node *node, ENetHost *host) {

@@ -35,6 +35,16 @@ void start_network(uint64_t seed) {
 void stop_network(void) {
 }
 
+/* Runs that shared an address could take a port that another has just closed, and get its stray datagrams. */
+uint32_t own_address(void) {
+#ifdef __linux__
+    /* All of 127.0.0.0/8 is this machine here, and a process ID has at most 22 bits. */
+    return 0x7F800000 | (uint32_t)getpid();
+#else
+    return INADDR_LOOPBACK;
+#endif
+}
+
 uint32_t now(void) {
     return system_milliseconds() - started;
 }

@@ -16,6 +16,10 @@ void stop_network(void) {
     rig_stop();
 }
 
+uint32_t own_address(void) {
+    return 0x7F000001;
+}
+
 uint32_t now(void) {
     return (uint32_t)(rig_now() / RIG_MS);
 }
