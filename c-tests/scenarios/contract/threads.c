@@ -4,6 +4,7 @@
 #include "../harness/scenario.h"
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
@@ -309,6 +310,37 @@ SCENARIO(one_packet_can_be_sent_to_each_peer_in_turn_while_a_thread_waits, THREA
     for (size_t i = 0; i < PLAYERS; i++) {
         WAIT_FOR(players[i]->received == ROUNDS);
     }
+}
+
+static jmp_buf way_out;
+
+static int ENET_CALLBACK jump_at_one_byte(ENetHost *host, ENetEvent *event) {
+    (void)event;
+    if (host->receivedDataLength == 1) {
+        longjmp(way_out, 1);
+    }
+    return 0;
+}
+
+static void *serve_until_the_jump(void *unused) {
+    if (setjmp(way_out) == 0) {
+        for (;;) {
+            server.enet->host_service(server.host, NULL, 5);
+        }
+    }
+    return unused;
+}
+
+SCENARIO(a_thread_that_has_jumped_out_of_intercept_leaves_the_host_to_another, THREADED | ONE_LIBRARY) {
+    connect_pair();
+    share_server();
+    server.host->intercept = jump_at_one_byte;
+    script_send_bytes(&stranger, "!", 1);
+    start_thread(serve_until_the_jump, 0);
+    stop_threads();
+    server.paused = false;
+    send_message(&client, 0, RELIABLE, 100, 0);
+    WAIT_WITHIN(EARLY_MS, server.received == 1);
 }
 
 enum { WAKES_A_FRAME = 600, INPUTS_A_FRAME = 80, FRAMES = 5 };
