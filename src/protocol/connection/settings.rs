@@ -91,11 +91,13 @@ impl<I: Interface> Connection<I> {
     }
 
     /// Tells the remote our limits if they are news to it. The first time always counts: only this command
-    /// makes a stock peer fit its window to a limit that it set after connecting.
-    pub fn announce_bandwidth(&mut self, limits: Bandwidth) {
-        if self.is_open() && self.announced_bandwidth.replace(limits) != Some(limits) {
+    /// makes a stock peer fit its window to a limit that it set after connecting. Says whether it did.
+    pub fn announce_bandwidth(&mut self, limits: Bandwidth) -> bool {
+        let is_news = self.is_open() && self.announced_bandwidth.replace(limits) != Some(limits);
+        if is_news {
             self.sender.queue_control(Body::BandwidthLimit(limits));
         }
+        is_news
     }
 }
 

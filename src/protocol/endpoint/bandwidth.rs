@@ -3,12 +3,17 @@
 //! A limit narrows the reliable window and caps the throttle of unreliable packets. It does not cap the rate
 //! of reliable data: some programs set a limit far below what they send, and work only because stock allows that.
 
+use super::{Endpoint, Slot};
 use crate::Time;
 use crate::protocol::{Connection, Interface, Micros, SECOND, Throttle};
 use crate::wire::Bandwidth;
 
 /// The same as stock's.
 const INTERVAL: Micros = SECOND;
+
+/// The peers that are told our limits between two reads. Their acknowledgements fit the socket, where those of a
+/// whole large host would be lost, and the announcements sent again and again.
+const ANNOUNCEMENTS_PER_PASS: usize = 256;
 
 /// What one connected peer asked of the host in an interval.
 #[derive(Clone, Copy)]
@@ -35,6 +40,8 @@ pub struct BandwidthInterval {
     pub start: Time,
     /// Whether peers have come or gone, or our limits have changed, since they were last announced.
     pub must_announce: bool,
+    /// Our limits, with the most that one peer may send us, and the lowest slot that has yet to be told them.
+    announcement: Option<(Bandwidth, Slot)>,
 }
 
 /// How the host's limits are divided for the next interval.
@@ -42,17 +49,19 @@ pub struct Shares {
     elapsed: Micros,
     /// The throttle's ceiling for all peers that their own limit does not hold lower.
     throttle: u32,
-    /// Our limits as they are to be announced, with the most that one peer may send us.
-    announcement: Option<Bandwidth>,
 }
 
 impl BandwidthInterval {
     pub(super) fn new(now: Time) -> Self {
-        Self { start: now, must_announce: false }
+        Self { start: now, must_announce: false, announcement: None }
     }
 
     pub(super) fn end(&self) -> Time {
         self.start.plus_micros(INTERVAL)
+    }
+
+    pub(super) fn is_announcing(&self) -> bool {
+        self.announcement.is_some()
     }
 
     /// Starts the next interval, and divides the host's `limits` between the connected peers.
@@ -63,10 +72,11 @@ impl BandwidthInterval {
         demands: impl Iterator<Item = Demand> + Clone,
     ) -> Shares {
         let elapsed = now.micros_since(std::mem::replace(&mut self.start, now));
-        let announces = demands.clone().next().is_some() && std::mem::take(&mut self.must_announce);
-        let announcement = announces
-            .then(|| Bandwidth { incoming: incoming_share(limits.incoming, demands.clone()), ..limits });
-        Shares { elapsed, throttle: common_throttle(limits.outgoing, elapsed, demands), announcement }
+        if demands.clone().next().is_some() && std::mem::take(&mut self.must_announce) {
+            let incoming = incoming_share(limits.incoming, demands.clone());
+            self.announcement = Some((Bandwidth { incoming, ..limits }, 0));
+        }
+        Shares { elapsed, throttle: common_throttle(limits.outgoing, elapsed, demands) }
     }
 }
 
@@ -80,10 +90,28 @@ impl Shares {
         let ceiling = own_cap.map_or(self.throttle, |supply| throttle_for(supply, demand.bytes).max(1));
         connection.path.throttle.set_limit(ceiling);
         connection.sender.start_bandwidth_interval();
-        if let Some(limits) = self.announcement {
-            // As on stock, a peer without a limit of its own is not given one.
-            let incoming = limits.incoming.min(demand.limits.outgoing);
-            connection.announce_bandwidth(Bandwidth { incoming, ..limits });
+    }
+}
+
+impl<I: Interface> Endpoint<I> {
+    /// Tells the next few peers the limits that are being announced.
+    #[cold]
+    pub(super) fn announce_bandwidth(&mut self) {
+        let mut told = 0;
+        while told < ANNOUNCEMENTS_PER_PASS
+            && let Some((limits, next)) = self.bandwidth.announcement.take()
+            && let Some(slot) = self.slots.first_used_from(next)
+        {
+            self.bandwidth.announcement = Some((limits, slot + 1));
+            self.update(slot, |connection, _| {
+                // As on stock, a peer without a limit of its own is not given one.
+                let limits = Bandwidth {
+                    incoming: limits.incoming.min(connection.remote_bandwidth.outgoing),
+                    ..limits
+                };
+                told +=
+                    usize::from(connection.state().is_connected() && connection.announce_bandwidth(limits));
+            });
         }
     }
 }
@@ -136,7 +164,7 @@ fn incoming_share(limit: u32, demands: impl Iterator<Item = Demand> + Clone) -> 
 mod tests {
     use super::*;
     use crate::protocol::Delivery;
-    use crate::protocol::testing::{Pair, SERVER, START};
+    use crate::protocol::testing::{CLIENT, Pair, SERVER, START, TestHost};
     use crate::wire::Kind;
 
     /// The common throttle for peers that each want some bytes, and have some limit of their own.
@@ -206,6 +234,19 @@ mod tests {
         pair.client.update(second, |peer, context| peer.disconnect(0, context));
         assert_eq!(share_soon(&mut pair), 90_000);
         assert_eq!(pair.sent(SERVER, Kind::BandwidthLimit).len(), 4);
+    }
+
+    #[test]
+    fn a_large_host_announces_to_a_few_peers_in_each_pass_until_all_are_told() {
+        let (mut pair, peers) = (Pair::new(), 2 * ANNOUNCEMENTS_PER_PASS + 1);
+        (pair.client, pair.server) = (TestHost::new(CLIENT, peers), TestHost::new(SERVER, peers));
+        (0..peers).for_each(|call| _ = pair.client.connect(SERVER, 1, 0, call as u32).unwrap());
+        pair.run_until(|pair| pair.server.bandwidth.start > START);
+        for told in [ANNOUNCEMENTS_PER_PASS, 2 * ANNOUNCEMENTS_PER_PASS, peers] {
+            assert_eq!(pair.sent(SERVER, Kind::BandwidthLimit).len(), told);
+            assert_eq!(pair.server.deadline() == pair.now, told < peers);
+            pair.step();
+        }
     }
 
     #[test]

@@ -222,7 +222,7 @@ impl<I: Interface> Endpoint<I> {
 
     /// When there is next something to do without a datagram or a call from the program.
     pub fn deadline(&self) -> Time {
-        if self.may_transmit() {
+        if self.may_transmit() || self.bandwidth.is_announcing() {
             return self.now();
         }
         // A host without limits has nothing to share out, and need not wake for that.
@@ -257,11 +257,15 @@ impl<I: Interface> Endpoint<I> {
     }
 
     /// Once a second, shares out the bandwidth limits and gives back unused memory. Says whether it was time.
+    /// A large host takes further calls to announce its limits.
     #[inline]
     pub fn end_interval_if_due(&mut self) -> bool {
         let is_due = self.now() >= self.bandwidth.end();
         if is_due {
             self.end_interval();
+        }
+        if self.bandwidth.is_announcing() {
+            self.announce_bandwidth();
         }
         is_due
     }

@@ -1,5 +1,7 @@
 //! Workloads with more peers than stock can take. The clients are stock hosts that each hold many of them.
 
+use std::time::Duration;
+
 use enet_bench_common::driver::{Event, Host, Mode, payload};
 
 use super::{Setup, Workload, check_arrivals, drain, seconds, until};
@@ -7,32 +9,32 @@ use super::{Setup, Workload, check_arrivals, drain, seconds, until};
 /// A server's time in a tick in which every peer sends an input and gets an update.
 pub const TICK: Workload = Workload { unit: "peer and tick", defaults: "peers=1000 size=60", run: tick };
 
-/// A server's time in the handshakes of all its peers.
+/// A server's time in the handshakes of all its peers, and in the bandwidth commands that follow within a second.
 pub const JOIN: Workload = Workload { unit: "connection", defaults: "peers=1000", run: join };
 
 /// The peers of one client host. A datagram from each of them fits the server's socket.
 const PEERS_EACH: usize = 200;
 
+/// Between the service calls of hosts that only wait. It is shorter than any resend timeout.
+const PAUSE: Duration = Duration::from_millis(5);
+
 /// A server with all its peers connected, and none pinging: at the default interval, that alone would fill a core.
 pub struct Multitude<'a> {
     pub server: Box<dyn Host + 'a>,
     clients: Vec<Box<dyn Host + 'a>>,
-    /// The server's time for connecting them.
-    seconds: f64,
 }
 
 impl<'a> Multitude<'a> {
     pub fn connect(setup: &Setup<'a>) -> Self {
         let peers = setup.count("peers");
         assert!(peers.is_multiple_of(PEERS_EACH), "peers must be a multiple of {PEERS_EACH}");
-        let (mut server, mut clients, mut spent) = (setup.subject_host(peers), Vec::new(), 0.0);
+        let (mut server, mut clients) = (setup.subject_host(peers), Vec::new());
         for _ in 0..peers / PEERS_EACH {
             let mut client = setup.stock.host(setup.settings(PEERS_EACH));
             (0..PEERS_EACH).for_each(|_| _ = client.connect(server.port()));
             let mut connects = 0;
             until(|| {
-                connects += take_connects(&mut *client);
-                spent += seconds(|| connects += take_connects(&mut *server));
+                connects += take_connects(&mut *client) + take_connects(&mut *server);
                 connects == 2 * PEERS_EACH
             });
             (0..PEERS_EACH).for_each(|peer| client.hold_throttle(peer));
@@ -46,7 +48,7 @@ impl<'a> Multitude<'a> {
                 }
             }
         }
-        let mut multitude = Self { server, clients, seconds: spent };
+        let mut multitude = Self { server, clients };
         // The bandwidth commands that follow a connect need their acknowledgements.
         (0..2).for_each(|_| multitude.service_all());
         multitude
@@ -71,12 +73,36 @@ fn take_connects(host: &mut dyn Host) -> usize {
 }
 
 fn join(setup: &Setup) -> f64 {
-    setup.median(|| Multitude::connect(setup).seconds / setup.count("peers") as f64)
+    let peers = setup.count("peers");
+    setup.median(|| {
+        let (mut server, mut clients, mut spent) = (setup.subject_host(peers), Vec::new(), 0.0);
+        // Every client answers at once, as it would on a machine of its own. Otherwise resends would be measured.
+        let mut round = |server: &mut dyn Host, clients: &mut [Box<dyn Host + '_>]| {
+            let mut connects = clients.iter_mut().map(|client| take_connects(&mut **client)).sum::<usize>();
+            spent += seconds(|| connects += take_connects(server));
+            connects
+        };
+        for _ in 0..peers / PEERS_EACH {
+            let (mut client, mut connects) = (setup.stock.host(setup.settings(PEERS_EACH)), 0);
+            (0..PEERS_EACH).for_each(|_| _ = client.connect(server.port()));
+            clients.push(client);
+            until(|| {
+                connects += round(&mut *server, &mut clients);
+                connects == 2 * PEERS_EACH
+            });
+        }
+        // A small server is full before its first bandwidth command, and a large one sends them over many rounds.
+        for _ in 0..Duration::from_secs(1).div_duration_f32(PAUSE) as usize + clients.len() {
+            std::thread::sleep(PAUSE);
+            round(&mut *server, &mut clients);
+        }
+        spent / peers as f64
+    })
 }
 
 fn tick(setup: &Setup) -> f64 {
     let (peers, size) = (setup.count("peers"), setup.size());
-    let Multitude { mut server, mut clients, .. } = Multitude::connect(setup);
+    let Multitude { mut server, mut clients } = Multitude::connect(setup);
     let (mut ticks, mut arrived) = (0, 0);
     let cost = setup.median(|| {
         let mut spent = 0.0;
