@@ -61,6 +61,5 @@ int main(int count, char **arguments) {
     const int errors[] = {ENOSYS, EPERM, EACCES, EINVAL, EBADF};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) try_without(CALLS, COUNT, SECCOMP_RET_ERRNO | errors[i]);
     setenv("ENET_OFFLOAD", "0", 1);
-    /* All but getrandom, which is always tried. */
-    try_without(CALLS + 1, COUNT - 1, SECCOMP_RET_KILL_PROCESS);
+    try_without(CALLS, COUNT, SECCOMP_RET_KILL_PROCESS);
 }

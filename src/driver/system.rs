@@ -129,6 +129,10 @@ impl Transport for SystemTransport {
         self.socket().nudge()
     }
 
+    fn random(&mut self) -> u32 {
+        self.link.socket_mut().random()
+    }
+
     fn next_deadline(&self) -> Option<Time> {
         match &self.relay {
             Some(relay) => relay.next_deadline(),

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
+use std::sync::Once;
 use std::time::Duration;
 
 use enet::net::sim::{LinkId, Network};
@@ -83,7 +84,15 @@ thread_local! {
 }
 
 pub(crate) fn replace(world: Option<World>) {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(clear_process_secret);
     WORLD.with(|cell| cell.replace(world));
+}
+
+/// A library may draw on the random bytes that the kernel gives a program, and a seed must repeat in any process.
+fn clear_process_secret() {
+    // SAFETY: these 16 bytes are on the first thread's stack, and libc has long since taken its copy.
+    unsafe { (libc::getauxval(libc::AT_RANDOM) as *mut [u8; 16]).write([0; 16]) }
 }
 
 /// Runs `action` if this thread is in the rig. What the rig's own code calls meanwhile goes to libc.

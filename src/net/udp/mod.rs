@@ -245,6 +245,12 @@ impl Transport for UdpTransport {
         })
     }
 
+    #[cfg(target_os = "linux")]
+    fn random(&mut self) -> u32 {
+        // Without offload, a sandbox may end the process for `getrandom`.
+        if self.batcher.is_some() { super::random_u32() } else { super::random::derived_u32() }
+    }
+
     fn segments(&self) -> bool {
         self.offload()
     }
