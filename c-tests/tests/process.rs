@@ -46,6 +46,11 @@ fn a_range_coder_fits_an_arena_that_was_measured_for_stock() {
 }
 
 #[test]
+fn bursts_get_through_without_memory_for_large_batches() {
+    passes("no_large_blocks", &["-fno-builtin"]);
+}
+
+#[test]
 fn hosts_run_on_the_smallest_stack() {
     passes("small_stack", &[]);
 }

@@ -66,24 +66,32 @@ pub struct Outbox {
     /// Those before `sent` have left. All are removed when the last one has.
     spans: Vec<Span>,
     sent: usize,
+    /// There was no memory to grow, so each datagram is a batch of its own until the next [`shrink`](Self::shrink).
+    is_cramped: bool,
 }
 
 impl Outbox {
     /// Space for the next datagram, holding arbitrary bytes. What is written there stays until the next
-    /// [`commit`](Self::commit), or until the outbox is sent from or shrunk.
+    /// [`commit`](Self::commit), or until the outbox is sent from or shrunk. If there is no memory for more, the
+    /// datagrams that wait are dropped.
     #[inline]
     pub fn room(&mut self, length: usize) -> &mut [u8] {
-        let needed = self.end + length;
-        if needed > self.bytes.len() {
-            self.grow(needed);
+        if self.end + length > self.bytes.len() {
+            self.grow(length);
         }
-        &mut self.bytes[self.end..needed]
+        &mut self.bytes[self.end..self.end + length]
     }
 
     #[cold]
-    fn grow(&mut self, needed: usize) {
+    fn grow(&mut self, length: usize) {
+        let needed = self.end + length;
         let size = needed.next_power_of_two().min(BATCH_BYTES + MAX_DATAGRAM).max(needed);
-        self.bytes.resize(size, 0);
+        if length <= self.bytes.len() && self.bytes.try_reserve_exact(size - self.bytes.len()).is_err() {
+            self.clear();
+            self.is_cramped = true;
+        } else {
+            self.bytes.resize(size, 0);
+        }
     }
 
     /// Queues the first `length` bytes of the last [`room`](Self::room) as a datagram, unless that is none.
@@ -141,7 +149,9 @@ impl Outbox {
         // Each of two whole runs may be up to a datagram short of its limit. Filling that slack would only start
         // a third run of one or two datagrams.
         let slack = self.spans.last().map_or(0, |last| 2 * last.segment);
-        self.end + slack > BATCH_BYTES || self.spans.len() >= BATCH_RUNS
+        self.end + slack > BATCH_BYTES
+            || self.spans.len() >= BATCH_RUNS
+            || (self.is_cramped && !self.is_empty())
     }
 
     /// Whether this batch has outgrown the memory that [`shrink`](Self::shrink) keeps.
@@ -170,6 +180,7 @@ impl Outbox {
             self.bytes.truncate(QUIET_BYTES);
             self.bytes.shrink_to(QUIET_BYTES);
             self.spans.shrink_to(QUIET_RUNS);
+            self.is_cramped = false;
         }
     }
 

@@ -32,9 +32,9 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    /// Queues a copy of `datagram`.
+    /// Queues a copy of `datagram`, unless there is no memory for it.
     pub fn push(&mut self, route: Route, datagram: &[u8]) {
-        if datagram.len() <= MAX_DATAGRAM {
+        if datagram.len() <= MAX_DATAGRAM && self.reserve(datagram.len()) == datagram.len() {
             let start = self.end();
             self.room(datagram.len()).copy_from_slice(datagram);
             self.commit(route, start..start + datagram.len(), datagram.len());
@@ -48,27 +48,32 @@ impl Inbox {
     }
 
     /// How much [`room`](Self::room) there is without growing.
-    #[cfg(target_os = "linux")]
+    #[inline]
     pub(super) fn spare(&self) -> usize {
         self.bytes.len() - self.end()
     }
 
-    /// Space to receive into.
+    /// Makes [`room`](Self::room) for `length` bytes. Says for how many there is, which is fewer without memory.
+    #[inline]
+    pub(super) fn reserve(&mut self, length: usize) -> usize {
+        if length <= self.spare() { length } else { self.grow(length) }
+    }
+
+    /// Space to receive into, which must have been reserved.
     #[inline]
     pub(super) fn room(&mut self, length: usize) -> &mut [u8] {
         let start = self.end();
-        if start + length > self.bytes.len() {
-            self.grow(start, length);
-        }
         &mut self.bytes[start..start + length]
     }
 
     #[cold]
-    fn grow(&mut self, used: usize, length: usize) {
+    fn grow(&mut self, length: usize) -> usize {
+        let used = self.end();
         // A fresh zeroed block, unlike a resized one, costs no page that is never received into.
-        let mut larger = vec![0; 2 * used + length];
+        let Ok(mut larger) = bytemuck::try_zeroed_vec(2 * used + length) else { return self.spare() };
         larger[..used].copy_from_slice(&self.bytes[..used]);
         self.bytes = larger;
+        length
     }
 
     /// Queues what was received into `bytes`, as datagrams of `segment` bytes and perhaps a shorter one.

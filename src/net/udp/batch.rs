@@ -124,6 +124,13 @@ impl Batcher {
             0 => FEWEST_SLOTS - usize::from(!inbox.is_empty()),
             filled => (filled + filled / 2).max(inbox.spare() / slot).min(most),
         };
+        let room = inbox.reserve(slot * slots);
+        let (slot, slots) = match room {
+            _ if room == slot * slots => (slot, slots),
+            // There is no memory. One slot takes what room there is, and the end of a merged datagram may be lost.
+            SLOT.. => (slot.min(room), 1),
+            _ => return Ok(Backlog::Drained),
+        };
         for _ in 0..READ_ATTEMPTS {
             match self.messages.receive(socket, inbox, slot, slots) {
                 Ok(count) if count < slots => break,

@@ -131,6 +131,9 @@ impl DatagramSocket {
 
     #[inline(always)]
     pub fn receive_one(&self, inbox: &mut Inbox) -> io::Result<Option<TransientError>> {
+        if inbox.reserve(SLOT) < SLOT {
+            return Ok(Some(TransientError::WouldBlock));
+        }
         let start = inbox.end();
         match self.receive_into(inbox.room(SLOT)) {
             Ok((length, route)) => {
