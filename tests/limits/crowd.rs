@@ -158,12 +158,12 @@ struct Uploads {
 }
 
 impl Uploads {
-    fn connect(stage: &mut Stage, count: usize) -> Self {
+    fn connect(stage: &mut Stage, count: usize, rate: &str) -> Self {
         let call = |_| {
             let mut host =
                 Host::with_transport(stage.socket(), Config { peers: 1, ..Config::default() }).unwrap();
             // Delay that came only after the handshake would look like a queue, and keep the window small.
-            let link = stage.network.add_link("rtt=20,rate=400mbit".parse().unwrap());
+            let link = stage.network.add_link(format!("rtt=20,rate={rate}").parse().unwrap());
             stage.network.route(Some(host.local_address().unwrap().port()), None, link);
             let peer = host.connect(stage.address, 1, 0).unwrap();
             (host, peer)
@@ -213,7 +213,7 @@ fn uploads_past_the_bound_take_turns_and_all_finish() {
     /// What a sender's own queues and the datagrams under way add to the measure.
     const SENDERS_OWN: usize = 4 * MIB;
     let mut stage = default_stage();
-    let mut uploads = Uploads::connect(&mut stage, SENDERS);
+    let mut uploads = Uploads::connect(&mut stage, SENDERS, "400mbit");
     let (content, meter) = (Bytes::from(vec![3; LARGEST]), Meter::start());
     uploads.start(&content);
     uploads.run_until(&mut stage, |uploads| uploads.finished == SENDERS);
@@ -222,10 +222,21 @@ fn uploads_past_the_bound_take_turns_and_all_finish() {
     assert!(meter.read().peak <= limit, "{:?}", meter.read());
 }
 
+/// Together they just reach the bound, when each has more than a turn's time to go.
+#[test]
+fn slow_uploads_that_have_their_memory_do_not_wait_for_a_turn() {
+    const SENDERS: usize = 8;
+    let mut stage = default_stage();
+    let mut uploads = Uploads::connect(&mut stage, SENDERS, "10mbit");
+    uploads.start(&Bytes::from(vec![3; LARGEST]));
+    uploads.run_until(&mut stage, |uploads| uploads.finished == SENDERS);
+    assert_eq!(uploads.dropped, []);
+}
+
 #[test]
 fn a_peer_that_keeps_the_turn_while_another_waits_is_disconnected() {
     let (mut stage, hoarders) = stage_full_of_hoarders();
-    let mut uploads = Uploads::connect(&mut stage, 1);
+    let mut uploads = Uploads::connect(&mut stage, 1, "400mbit");
     uploads.start(&Bytes::from(vec![3; LARGEST]));
     let patience = uploads.run_until(&mut stage, |uploads| !uploads.dropped.is_empty());
     assert!(patience.abs_diff(LONGEST_TURN) < Duration::from_secs(1), "dropped after {patience:?}");

@@ -35,7 +35,7 @@ impl<I: Interface> Connection<I> {
         }
     }
 
-    /// Takes a datagram; `None` if it is not from the remote. If `may_grow` is false, its packets are refused.
+    /// Takes a datagram; `None` if it is not from the remote. If `may_grow` is false, what needs memory is refused.
     #[inline]
     pub fn handle_datagram(
         &mut self,
@@ -112,7 +112,7 @@ impl<I: Interface> Connection<I> {
                 }
                 _ if channel >= self.channels => Err(Refusal::Invalid),
                 _ if self.phase == Phase::Draining => Ok(()),
-                _ if !may_grow => {
+                body if !may_grow && !self.receiver.has_memory_for(channel, &body) => {
                     outcome.was_refused = true;
                     Err(Refusal::NoRoom)
                 }

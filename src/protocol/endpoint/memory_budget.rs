@@ -1,8 +1,8 @@
 //! The bound on what all peers together can make a host hold.
 //!
 //! Below the budget, only each peer's own limit applies. At the budget, a peer that holds more than its share
-//! has to wait, and its commands come again. The waiting peers may all need more memory before they can give any
-//! back, so one of them at a time has the turn to go on.
+//! has to wait with all that needs memory, and those commands come again. The waiting peers may all need more
+//! before they can give any back, so one of them at a time has the turn to go on.
 
 use super::Slot;
 use crate::Time;

@@ -17,7 +17,7 @@ use unsequenced::UnsequencedWindow;
 use waiting::Waiting;
 
 use crate::protocol::{Delivery, HostSettings, Incoming};
-use crate::wire::{Fragment, Sequence};
+use crate::wire::{Body, Fragment, Sequence};
 
 /// Why a command is neither taken nor acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,9 +76,23 @@ impl<P: Incoming> Receiver<P> {
 
     /// The bytes that have arrived of the reliable packet that a channel waits for, and its length.
     pub fn progress(&self, id: u8) -> Option<(u64, u64)> {
+        self.awaited(id).map(|(_, packet)| (packet.received() as u64, packet.total() as u64))
+    }
+
+    /// Whether `body` only continues a packet that has all its memory already.
+    #[cold]
+    pub fn has_memory_for(&self, id: u8, body: &Body<'_>) -> bool {
+        let (Body::Fragment(fragment), Some((start, packet))) = (body, self.awaited(id)) else {
+            return false;
+        };
+        fragment.start == start.0 && packet.has_memory_for(fragment)
+    }
+
+    /// The unfinished reliable packet that a channel waits for, and its first number.
+    fn awaited(&self, id: u8) -> Option<(Sequence, &Reassembly<P>)> {
         let channel = self.channels.get(usize::from(id))?;
         let Held::Unfinished(packet) = channel.reliable.get(&channel.next())? else { return None };
-        Some((packet.received() as u64, packet.total() as u64))
+        Some((Sequence::of(channel.next()), packet))
     }
 
     /// The channels that may have delivered since the last call.

@@ -134,6 +134,11 @@ impl<P: Incoming> Reassembly<P> {
         self.prefix.fragments
     }
 
+    /// Whether adding `fragment` allocates nothing. One beyond a gap would need bookkeeping.
+    pub fn has_memory_for(&self, fragment: &Fragment<'_>) -> bool {
+        self.packet.is_some() && fragment.number <= self.prefix.fragments
+    }
+
     pub fn cost(&self) -> Cost {
         let allocated = self.buffer.capacity() + if self.packet.is_some() { self.total() } else { 0 };
         Cost {
