@@ -83,6 +83,23 @@ SCENARIO(a_server_may_load_for_half_a_minute_on_its_connect_event, SIMULATED | H
     check_loads_on_the_event(false);
 }
 
+SCENARIO(a_client_that_loads_in_the_last_slot_keeps_it, SIMULATED) {
+    open_host(&server, 2);
+    join(add_node(client.enet, 1));
+    open_host(&client, 1);
+    start_connect(&client, &server);
+    ENetEvent event = next_event(&client);
+    record(&client, &event);
+    client.paused = true;
+    Node *newcomer = add_node(client.enet, 1);
+    start_connect(newcomer, &server);
+    idle_for(LONGEST_LOAD_MS);
+    CHECK_EQUAL(server.connects + newcomer->connects, 1);
+    client.paused = false;
+    WAIT_WITHIN(3000, server.connects == 2);
+    check_pair_talks();
+}
+
 static Program draw_program(void) {
     Program program = {.greets = rig_random() % 2};
     program.load_before = rig_random() % 2 ? (uint32_t)(rig_random() % LONGEST_LOAD_MS) : 0;

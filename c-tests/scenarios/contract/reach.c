@@ -130,6 +130,15 @@ SCENARIO(every_player_gets_in_through_a_flood, OUR_SERVER | HEAVY) {
     CHECK_RANGE(answers, 1, calls + 6 * DEFAULT_SLOTS);
 }
 
+SCENARIO(a_flood_does_not_hold_the_last_slot, SIMULATED | OUR_SERVER) {
+    open_host(&server, 1);
+    open_host(&client, 1);
+    flood_for(2200, 1);
+    start_connect(&client, &server);
+    flood_for(100, 1);
+    CHECK_EQUAL(server.connects, 1);
+}
+
 SCENARIO(a_waiting_caller_outlives_lost_datagrams, SIMULATED | OUR_SERVER) {
     const int lost[] = {VERIFY_CONNECT, ACKNOWLEDGE};
     open_host(&server, 4);

@@ -19,6 +19,9 @@ use crate::wire::{Body, Commands, Handshake, MINIMUM_MTU, NO_PEER};
 /// or after a resend or two.
 const GRACE: Micros = 2 * SECOND;
 
+/// More calls than this in a second are not players who try a full server.
+const FLOOD_CALLS: u32 = 100;
+
 /// The step from a peer ID that is taken to the next one to try. It has no factor in common with their number.
 const ID_STEP: usize = 1021;
 
@@ -74,6 +77,7 @@ impl<I: Interface> Endpoint<I> {
             |(_, _, request, _): &_| if matches!(request, Request::Plain) { admits_plain } else { is_whole };
         let Some((offer, data, request, length)) = call.flatten().filter(is_heard) else { return };
         let Some(caller) = self.screen(arrival.route, offer, data, &request) else { return };
+        self.recent_calls = self.recent_calls.saturating_add(1);
         let is_full = self.free_slot().is_none() && !self.is_held_by_abandoned_calls();
         let is_crowded = self.is_crowded(caller.route);
         if !is_full && !is_crowded && self.answer_if_waiting(&caller, &request) {
@@ -195,7 +199,10 @@ impl<I: Interface> Endpoint<I> {
         let is_recent = |time| self.now().micros_since(time) <= GRACE;
         // During a flood, the slot that a player has just left goes to a call that is not old yet.
         let is_flooded = self.callers.newest().is_some_and(is_recent);
-        self.directory.oldest_unconfirmed().is_some_and(|(called_at, _)| is_flooded || !is_recent(called_at))
+        // A client that loads a level on its connect event is silent too, and explains a single such call.
+        let are_many = self.directory.unconfirmed() > 1 || self.recent_calls > FLOOD_CALLS;
+        let oldest = self.directory.oldest_unconfirmed();
+        oldest.is_some_and(|(called_at, _)| is_flooded || (are_many && !is_recent(called_at)))
     }
 
     pub(super) fn free_slot(&self) -> Option<Slot> {

@@ -97,6 +97,11 @@ impl Directory {
         from_there.take(limit).count() == limit
     }
 
+    /// How many calls are unconfirmed.
+    pub fn unconfirmed(&self) -> usize {
+        self.unconfirmed.len()
+    }
+
     /// The oldest unconfirmed call: when it came, and its slot.
     pub fn oldest_unconfirmed(&self) -> Option<(Time, Slot)> {
         self.unconfirmed.first().map(|&(since, slot)| (since, slot.into()))

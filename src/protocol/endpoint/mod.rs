@@ -80,6 +80,8 @@ pub struct Endpoint<I: Interface> {
     schedule: Schedule,
     events: EventQueue,
     callers: Callers,
+    /// The calls that have come in this bandwidth interval.
+    recent_calls: u32,
     pub unplaced: UnplacedCalls,
     departures: Departures,
     memory: MemoryBudget,
@@ -99,6 +101,7 @@ impl<I: Interface> Endpoint<I> {
             schedule: Schedule::new(slots),
             events: EventQueue::new(slots),
             callers: Callers::default(),
+            recent_calls: 0,
             unplaced: UnplacedCalls::default(),
             departures: Departures::new(slots),
             memory: MemoryBudget::new(slots),
@@ -285,6 +288,7 @@ impl<I: Interface> Endpoint<I> {
             });
             next = slot + 1;
         }
+        self.recent_calls = 0;
         self.callers.forget_expired(self.context.now);
         self.departures.forget_expired(self.context.now);
     }

@@ -66,6 +66,19 @@ fn a_host_whose_callers_are_all_recent_is_silent() {
 }
 
 #[test]
+fn a_single_unconfirmed_call_gives_way_only_to_a_flood() {
+    let mut pair = Pair::new();
+    pair.server.settings().usable_slots = 1;
+    abandon_call(&mut pair.server, stranger(0), 1);
+    pair.run_for(GRACE);
+    for (calls, waiting) in [(FLOOD_CALLS, 0), (FLOOD_CALLS, 0), (FLOOD_CALLS + 1, 1)] {
+        pair.run_for(2 * SECOND);
+        (0..calls).for_each(|call| abandon_call(&mut pair.server, stranger(1), call));
+        assert_eq!(pair.server.callers.at(stranger(1)).count(), waiting);
+    }
+}
+
+#[test]
 fn the_table_of_waiting_callers_forgets_the_oldest() {
     let mut pair = pair_full_of_abandoned_calls();
     pair.call();
