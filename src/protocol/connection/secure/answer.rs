@@ -5,9 +5,9 @@
 
 use std::net::SocketAddr;
 
+use super::ciphers::Ciphers;
 use super::crypto::{self, Noise};
 use super::format::{Connect, Cookie, Hello, Notice, answer_suffix};
-use super::session::Session;
 use super::{Key, MOST_REPLIES, Protection, Request, Security, Stage};
 use crate::Time;
 use crate::datagram::{Route, network_of};
@@ -73,8 +73,8 @@ impl Security {
         let mut noise = Noise::new(false, self.keys_for(hello)?, ephemeral, &hello.prologue(connect))?;
         let data = noise.read_first(&hello.message)?;
         let (message, sending, receiving) = noise.write_second()?;
-        let session = Session::new(sending, receiving, answer_suffix(connect_id, &message));
-        Some((Protection::new(Stage::Keyed(session)), data))
+        let ciphers = Ciphers::new(sending, receiving, answer_suffix(connect_id, &message));
+        Some((Protection::new(Stage::Keyed(ciphers)), data))
     }
 
     fn cookie(&self, remote: SocketAddr, now: Time) -> Option<Cookie> {
@@ -98,8 +98,8 @@ fn is_same(ours: &Cookie, theirs: &Cookie) -> bool {
 impl Protection {
     /// Allows one more answer, because the call has come again. A forged address so gets no more than was sent.
     pub fn note_repeated_call(&self) {
-        self.with_session(|session| {
-            session.owes_answer = true;
+        self.with_ciphers(|ciphers| {
+            ciphers.owes_answer = true;
             Some(())
         });
     }

@@ -1,13 +1,14 @@
 //! The caller's side of the handshake.
 
+use super::ciphers::Ciphers;
 use super::crypto::Noise;
 use super::format::{self, Connect, Cookie, Hello, Notice};
-use super::session::Session;
 use super::{Encryption, EncryptionError, Key, Protection, Security, Stage};
 use crate::Time;
+use crate::codec::RangeCoder;
 use crate::protocol::connection::Arrival;
 use crate::protocol::{DisconnectReason, Micros, SECOND};
-use crate::wire::{Body, CHECKSUM_SIZE, Commands, Kind};
+use crate::wire::{Body, Commands, Kind};
 
 /// Anyone who sees a call can forge a refusal, so the call goes on for this long in case the real answer comes.
 const PATIENCE: Micros = 2 * SECOND;
@@ -43,30 +44,28 @@ impl Call {
         self.sent.as_ref().map(|(_, hello)| hello.to_bytes())
     }
 
-    /// If `datagram` is the authentic answer, gives the session and the encrypted datagram in the answer.
+    /// If `datagram` is the authentic answer, gives the ciphers and the encrypted datagram in the answer.
     #[inline(never)]
-    pub fn finish<'a>(&self, datagram: &'a [u8], connect_id: u32) -> Option<(Box<Session>, &'a [u8])> {
+    pub fn finish<'a>(&self, datagram: &'a [u8], connect_id: u32) -> Option<(Box<Ciphers>, &'a [u8])> {
         let (sealed, message) = format::split_answer(datagram, connect_id)?;
         // Noise starts afresh for each answer, so that a damaged one leaves nothing behind.
         let (noise, _) = self.start(&self.sent.as_ref()?.0)?;
         let (sending, receiving) = noise.read_second(message)?;
-        let session = Session::new(sending, receiving, Vec::new());
-        session.would_open(sealed).then_some((session, sealed))
+        let ciphers = Ciphers::new(sending, receiving, Vec::new());
+        ciphers.would_open(sealed).then_some((ciphers, sealed))
     }
 
     /// Learns what it can from a datagram that is not the answer.
     pub fn take_hint(&mut self, arrival: &Arrival<'_>, connect_id: u32, checksum_size: usize, now: Time) {
         let body = &arrival.datagram[arrival.header.size()..];
+        let commands = body.get(checksum_size..).unwrap_or_default();
         let reason = match (Notice::parse(body, connect_id), &mut self.sent) {
             (Some(Notice::Retry(cookie)), Some((_, hello))) => return hello.cookie = cookie,
             (Some(Notice::Refused), _) => DisconnectReason::WrongKey,
-            // It is not decompressed, so its length must do.
-            _ if arrival.header.compressed && body.len() < CHECKSUM_SIZE + Kind::VerifyConnect.size() => {
+            _ if arrival.header.compressed && is_range_coded_answer(commands, connect_id) => {
                 DisconnectReason::NotEncrypted
             }
-            _ if is_plain_answer(body.get(checksum_size..).unwrap_or_default(), connect_id) => {
-                DisconnectReason::NotEncrypted
-            }
+            _ if is_plain_answer(commands, connect_id) => DisconnectReason::NotEncrypted,
             _ => return,
         };
         self.failure = Some((reason, self.failure.map_or(now, |(_, since)| since)));
@@ -90,6 +89,15 @@ impl Call {
         hello.message = noise.write_first(self.data)?;
         Some((noise, hello))
     }
+}
+
+/// The program's decompressor may be unsafe, so it is shown nothing that is not authentic.
+#[inline(never)]
+fn is_range_coded_answer(packed: &[u8], connect_id: u32) -> bool {
+    let mut commands = [0; Kind::VerifyConnect.size()];
+    packed.len() < commands.len()
+        && RangeCoder::new().decompress(packed, &mut commands).is_some()
+        && is_plain_answer(&commands, connect_id)
 }
 
 fn is_plain_answer(commands: &[u8], connect_id: u32) -> bool {

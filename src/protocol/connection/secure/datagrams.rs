@@ -1,7 +1,7 @@
 //! A datagram's way into and out of an encrypted connection.
 
+use super::ciphers::Opened;
 use super::format::{Content, TRAILER_SIZE, append};
-use super::session::Opened;
 use super::{Protection, Stage};
 use crate::Time;
 use crate::datagram::MAX_DATAGRAM;
@@ -15,13 +15,13 @@ impl Protection {
     /// Encrypts the first `length` bytes of `room`, and gives their new length. `None` if there are no keys yet.
     #[inline(never)]
     pub fn seal(&self, room: &mut [u8], length: usize) -> Option<usize> {
-        self.with_session(|session| session.seal(Content::Commands, room, length))
+        self.with_ciphers(|ciphers| ciphers.seal(Content::Commands, room, length))
     }
 
     /// Whether `arrival` is from the holder of the keys, and new. It can still be opened afterwards.
     #[inline(never)]
     pub fn would_open(&self, arrival: &Arrival<'_>) -> bool {
-        self.with_session(|session| Some(session.would_open(arrival.datagram))) == Some(true)
+        self.with_ciphers(|ciphers| Some(ciphers.would_open(arrival.datagram))) == Some(true)
     }
 
     /// If `arrival` is authentic, new and holds commands, calls `read` with it as it was before encryption.
@@ -45,7 +45,7 @@ impl Protection {
     ) -> Option<R> {
         let mut plain = std::mem::take(&mut context.security.as_mut()?.plain);
         plain.resize(MAX_DATAGRAM, 0);
-        let opened = self.with_session(|session| session.open(arrival.datagram, &mut plain));
+        let opened = self.with_ciphers(|ciphers| ciphers.open(arrival.datagram, &mut plain));
         let result = opened
             .map(|opened| read(&Arrival { datagram: &plain[..opened.length], ..*arrival }, &opened, context));
         context.security.as_mut()?.plain = plain;
@@ -107,13 +107,13 @@ impl<I: Interface> Connection<I> {
     ) -> Option<Arrival<'a>> {
         let (connect_id, checksum_size) =
             (self.framing.connect_id, context.interface.settings().checksum_size());
-        let (session, datagram) = protection.with_call(|call| {
+        let (ciphers, datagram) = protection.with_call(|call| {
             call.finish(arrival.datagram, connect_id).or_else(|| {
                 call.take_hint(arrival, connect_id, checksum_size, context.now);
                 None
             })
         })?;
-        *protection.stage() = Stage::Keyed(session);
+        *protection.stage() = Stage::Keyed(ciphers);
         Some(Arrival { datagram, ..*arrival })
     }
 
@@ -136,7 +136,7 @@ impl<I: Interface> Connection<I> {
         let protection = self.framing.protection.as_ref()?;
         let mut contents = Contents { may_compress: false, ..contents };
         if !self.is_caller {
-            protection.with_session(|session| session.owes_answer.then_some(()))?;
+            protection.with_ciphers(|ciphers| ciphers.owes_answer.then_some(()))?;
             return self.framing.seal(room, contents, context);
         }
         let commands = &mut room[context.interface.settings().overhead()..];

@@ -1,6 +1,6 @@
 //! Encrypted connections. docs/protocol.md has the format, and docs/security.md what it protects.
 //!
-//! A [`call`] and its [`answer`] carry a Noise handshake, whose keys make a [`session`]. From then on datagrams
+//! A [`call`] and its [`answer`] carry a Noise handshake, whose keys make the [`ciphers`]. From then on datagrams
 //! are encrypted after they are framed, and decrypted before anything else looks at them; [`datagrams`] has both
 //! ways through a connection. All the cryptography is in [`crypto`].
 //!
@@ -8,6 +8,7 @@
 
 mod answer;
 mod call;
+mod ciphers;
 #[cfg_attr(not(feature = "encryption"), path = "no_crypto.rs")]
 mod crypto;
 mod datagrams;
@@ -16,7 +17,6 @@ mod keys;
 mod rate_limit;
 mod replay;
 mod roaming;
-mod session;
 #[cfg(all(test, feature = "encryption"))]
 mod tests;
 
@@ -24,10 +24,10 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use call::Call;
+use ciphers::Ciphers;
 pub use format::Request;
 pub use keys::{Encryption, EncryptionError, Key};
 use rate_limit::RateLimit;
-use session::Session;
 
 use crate::datagram::{Outbox, Route};
 
@@ -101,7 +101,7 @@ pub struct Protection(Arc<Mutex<Stage>>);
 
 enum Stage {
     Calling(Box<Call>),
-    Keyed(Box<Session>),
+    Keyed(Box<Ciphers>),
 }
 
 impl Protection {
@@ -118,7 +118,7 @@ impl Protection {
         if let Stage::Calling(call) = &mut *self.stage() { work(call) } else { None }
     }
 
-    fn with_session<R>(&self, work: impl FnOnce(&mut Session) -> Option<R>) -> Option<R> {
-        if let Stage::Keyed(session) = &mut *self.stage() { work(session) } else { None }
+    fn with_ciphers<R>(&self, work: impl FnOnce(&mut Ciphers) -> Option<R>) -> Option<R> {
+        if let Stage::Keyed(ciphers) = &mut *self.stage() { work(ciphers) } else { None }
     }
 }

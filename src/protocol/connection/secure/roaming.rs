@@ -3,8 +3,8 @@
 //! An authentic datagram is taken from anywhere, but anyone could have copied it and sent it ahead. So we go on
 //! sending to the old address until the new one has returned a challenge.
 
+use super::ciphers::{Ciphers, Opened};
 use super::format::{Content, TRAILER_SIZE, bare_header};
-use super::session::{Opened, Session};
 use super::{Protection, Security};
 use crate::Time;
 use crate::datagram::Route;
@@ -34,23 +34,23 @@ impl<I: Interface> Connection<I> {
         let (now, security, delayed_peers) =
             (context.now, context.security.as_mut()?, &mut context.delayed_peers);
         let has_moved = route.remote != self.path.route.remote;
-        protection.with_session(|session| {
+        protection.with_ciphers(|ciphers| {
             match opened.content {
                 // A datagram that was overtaken says nothing of where the remote is now.
                 Content::Commands if !opened.is_newest => {}
-                Content::Commands if has_moved => self.challenge(route, session, security, now)?,
-                Content::Commands => session.challenge = None,
+                Content::Commands if has_moved => self.challenge(route, ciphers, security, now)?,
+                Content::Commands => ciphers.challenge = None,
                 // Whoever passes on a challenge to itself must not get the response.
                 Content::Challenge if has_moved => {}
                 Content::Challenge => {
-                    self.send_token((Content::Response, body.try_into().ok()?), route, session, security);
+                    self.send_token((Content::Response, body.try_into().ok()?), route, ciphers, security);
                     // It is our address that has changed, and what was sent to the old one is lost.
                     self.restart_path(route, now, delayed_peers);
                 }
                 Content::Response => {
                     let is_answered =
                         |sent: &mut Challenge| sent.route.remote == route.remote && sent.token == body;
-                    let challenge = session.challenge.take_if(is_answered)?;
+                    let challenge = ciphers.challenge.take_if(is_answered)?;
                     self.restart_path(route, now, delayed_peers);
                     self.measure_afresh(
                         (!challenge.was_repeated).then(|| now.micros_since(challenge.sent_at)),
@@ -65,11 +65,11 @@ impl<I: Interface> Connection<I> {
     fn challenge(
         &self,
         route: Route,
-        session: &mut Session,
+        ciphers: &mut Ciphers,
         security: &mut Security,
         now: Time,
     ) -> Option<()> {
-        let challenge = match session.challenge.filter(|sent| sent.route.remote == route.remote) {
+        let challenge = match ciphers.challenge.filter(|sent| sent.route.remote == route.remote) {
             Some(sent) if now.micros_since(sent.sent_at) < self.path.rtt.resend_timeout() => return None,
             // The token stays, because the new path may be much slower than the old.
             Some(sent) => Challenge { sent_at: now, was_repeated: true, ..sent },
@@ -83,8 +83,8 @@ impl<I: Interface> Connection<I> {
                 })?
             }
         };
-        session.challenge = Some(challenge);
-        self.send_token((Content::Challenge, challenge.token), route, session, security);
+        ciphers.challenge = Some(challenge);
+        self.send_token((Content::Challenge, challenge.token), route, ciphers, security);
         Some(())
     }
 
@@ -92,12 +92,12 @@ impl<I: Interface> Connection<I> {
         &self,
         (content, token): (Content, Token),
         route: Route,
-        session: &mut Session,
+        ciphers: &mut Ciphers,
         security: &mut Security,
     ) {
         let header = bare_header(self.framing.remote_id, self.framing.sessions.outgoing);
         let mut datagram = [&header[..], &token, &[0; TRAILER_SIZE]].concat();
-        if session.seal(content, &mut datagram, header.len() + token.len()).is_some() {
+        if ciphers.seal(content, &mut datagram, header.len() + token.len()).is_some() {
             security.reply(route, datagram);
         }
     }

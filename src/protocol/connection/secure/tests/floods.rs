@@ -1,4 +1,5 @@
 use super::*;
+use crate::codec::RangeCoder;
 use crate::protocol::testing::{CLIENT, DELAY, SERVER, SLOTS, control, datagram};
 use crate::protocol::{MILLISECOND, PeerState, SECOND};
 use crate::wire::{Body, Header, NO_PEER, Stamp};
@@ -74,6 +75,25 @@ fn an_address_gets_one_answer_for_each_call_and_none_for_a_shorter_one() {
     pair.run_for(60 * SECOND);
     assert_eq!(pair.history.iter().map(|sent| sent.bytes.len()).collect::<Vec<_>>(), [HANDSHAKE; 3]);
     assert!(pair.server.slots.get(0).is_none());
+}
+
+#[test]
+fn a_call_that_is_shortened_by_its_framing_gets_no_reply() {
+    let (mut pair, call) = recorded_call();
+    let (header, commands) = (Header::parse(&call).unwrap(), &call[Header::MAXIMUM_SIZE..]);
+    let mut packed = [0; 2 * HANDSHAKE];
+    let length = RangeCoder::new().compress([commands], &mut packed).unwrap();
+    // A public server decompresses calls, for the sake of plain ones.
+    give(&mut pair.server, private_key(1));
+    pair.server.context.interface.compressor = Some(RangeCoder::new());
+    for (header, body, replies) in [
+        (Header { stamp: None, ..header }, commands, 0),
+        (Header { compressed: true, ..header }, &packed[..length], 0),
+        (header, commands, 1),
+    ] {
+        pair.server.receive(STRANGER, &[&datagram(header, &[]), body].concat());
+        assert_eq!(pair.server.flush().len(), replies, "{header:?}");
+    }
 }
 
 #[test]

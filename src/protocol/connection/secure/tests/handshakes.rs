@@ -2,7 +2,7 @@ use super::*;
 use crate::codec::RangeCoder;
 use crate::protocol::testing::{CLIENT, DELAY, SERVER};
 use crate::protocol::{ConnectError, DisconnectReason, EncryptionError, PeerState, SECOND};
-use crate::wire::{Header, Kind};
+use crate::wire::{Header, Kind, NO_PEER};
 
 const DATA: u32 = 0xC0FF_EE42;
 /// The bytes of a call that stock reads.
@@ -146,6 +146,27 @@ fn a_forged_refusal_does_not_end_a_call() {
     pair.client.receive(SERVER, &only_datagram(&mut impostor));
     pair.run_for(5 * SECOND);
     assert_eq!(pair.client.state(0), PeerState::Connected);
+}
+
+#[test]
+fn a_plain_answer_without_the_connect_id_neither_ends_a_slow_call_nor_changes_its_reason() {
+    for compresses in [false, true] {
+        let mut pair = pair_with((secret(1), secret(1)));
+        pair.set_filter(|_| false);
+        call_with_data(&mut pair);
+        let (mut other, mut plain) = (TestHost::new(CLIENT, 1), TestHost::new(SERVER, 1));
+        plain.context.interface.compressor = compresses.then(RangeCoder::new);
+        // Another connect ID that gives the same peer ID.
+        other.connect(SERVER, 1, 0, 77 + u32::from(NO_PEER)).unwrap();
+        plain.receive(CLIENT, &only_datagram(&mut other));
+        let answer = only_datagram(&mut plain);
+        let header = Header::parse(&answer).unwrap();
+        assert_eq!((header.peer, header.compressed), (pair.client.peer().local_id, compresses));
+
+        pair.client.receive(SERVER, &answer);
+        assert!(pair.run_until(|pair| !pair.client.disconnects.is_empty()) > 10 * SECOND);
+        assert_eq!(pair.client.disconnects[0].2, DisconnectReason::NeverConnected);
+    }
 }
 
 #[test]

@@ -78,6 +78,18 @@ fn the_new_path_is_measured_afresh() {
 }
 
 #[test]
+fn a_peer_that_moves_no_longer_counts_as_delayed() {
+    let mut pair = connected();
+    pair.server.queue(0, &pattern(5_000_000), Delivery::Reliable);
+    pair.run_for(6 * DELAY);
+    pair.delay = 10 * DELAY;
+    pair.run_until(|pair| pair.server.context.delayed_peers == 1);
+    move_host(&mut pair, CLIENT, IPV6);
+    pair.run_until(|pair| remote(&pair.server) == IPV6 || pair.server.context.delayed_peers == 0);
+    assert_eq!((remote(&pair.server), pair.server.context.delayed_peers), (IPV6, 0));
+}
+
+#[test]
 fn a_server_answers_from_the_address_that_was_called_and_a_client_from_any() {
     let mut pair = connected();
     let pass = |from: &mut TestHost, to: &mut TestHost, remote, local| {

@@ -9,7 +9,7 @@ use crate::wire::Header;
 /// What QUIC allows one AES-GCM key to protect (RFC 9001, section 6.6).
 const DATAGRAMS_PER_KEY: u64 = 1 << 23;
 
-pub struct Session {
+pub struct Ciphers {
     sending: Cipher,
     /// The counter of the next datagram.
     sent: u64,
@@ -35,7 +35,7 @@ pub struct Opened {
     pub is_newest: bool,
 }
 
-impl Session {
+impl Ciphers {
     /// A caller has no `suffix`.
     pub fn new(sending: Cipher, receiving: Cipher, suffix: Vec<u8>) -> Box<Self> {
         Box::new(Self {
@@ -111,24 +111,24 @@ impl Session {
 mod tests {
     use super::*;
 
-    fn session() -> Box<Session> {
-        Session::new(Cipher::new(&[1; 32]), Cipher::new(&[1; 32]), Vec::new())
+    fn ciphers() -> Box<Ciphers> {
+        Ciphers::new(Cipher::new(&[1; 32]), Cipher::new(&[1; 32]), Vec::new())
     }
 
-    fn seal(session: &mut Session) -> [u8; 32] {
+    fn seal(ciphers: &mut Ciphers) -> [u8; 32] {
         let mut datagram = [5; 32];
-        assert_eq!(session.seal(Content::Commands, &mut datagram, 8), Some(32));
+        assert_eq!(ciphers.seal(Content::Commands, &mut datagram, 8), Some(32));
         datagram
     }
 
     #[test]
     fn keys_change_with_the_counter_even_if_datagrams_are_overtaken() {
-        let (mut sender, mut receiver) = (session(), session());
+        let (mut sender, mut receiver) = (ciphers(), ciphers());
         for generation in 1..=3 {
             sender.sent = generation * DATAGRAMS_PER_KEY - 1;
             let (last, first) = (seal(&mut sender), seal(&mut sender));
 
-            let mut with_first_key = session();
+            let mut with_first_key = ciphers();
             with_first_key.sent = generation * DATAGRAMS_PER_KEY;
             assert!(receiver.open(&seal(&mut with_first_key), &mut [0; 8]).is_none());
             assert_eq!(receiver.generation, generation - 1);
