@@ -4,10 +4,13 @@
 #[path = "api/pair.rs"]
 mod pair;
 
+use std::io;
+use std::net::SocketAddr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use enet::net::sim::Datagram;
-use enet::{Admission, Bandwidth, Config, Delivery};
+use enet::net::sim::{Datagram, Network, Socket};
+use enet::net::{Backlog, Inbox, Nudge, Outbox, Transport};
+use enet::{Admission, Bandwidth, Config, Delivery, Host, Time};
 use pair::{End, Pair, address};
 use serde_json::Value;
 
@@ -80,6 +83,82 @@ fn calls_without_a_slot_are_summed_up_every_ten_seconds() {
     let floods = events("flood");
     assert!(floods.len() == 1 && number(&floods[0], "calls") > 500.0, "{floods:?}");
     assert_eq!(events("full").len(), 2);
+}
+
+#[test]
+fn a_call_from_an_address_at_its_limit_is_reported() {
+    let _turn = start_log();
+    let mut pair = Pair::with(Config { peers_per_address: 1, ..Config::default() }, Config::default());
+    pair.guest("10.0.0.2:5", 1);
+    pair.run(1000);
+    let [crowded] = &events("crowded")[..] else { panic!("there should be one line") };
+    assert_eq!((&crowded["address"], number(crowded, "calls")), (&"10.0.0.2:5".into(), 1.0));
+    assert!(events("full").is_empty());
+}
+
+/// Claims offload for as long as it `segments`, and loses every run of several datagrams.
+struct Firewalled {
+    socket: Socket,
+    segments: bool,
+}
+
+impl Transport for Firewalled {
+    fn local_address(&self) -> io::Result<SocketAddr> {
+        self.socket.local_address()
+    }
+
+    fn send(&mut self, outbox: &mut Outbox) -> io::Result<()> {
+        for run in outbox.runs().filter(|run| run.datagrams().len() == 1) {
+            self.socket.send_to(run.bytes, run.route.remote);
+        }
+        outbox.clear();
+        Ok(())
+    }
+
+    fn receive(&mut self, inbox: &mut Inbox) -> io::Result<Backlog> {
+        self.socket.receive(inbox)
+    }
+
+    fn wait(&mut self, now: Time, deadline: Time) -> io::Result<()> {
+        self.socket.wait(now, deadline)
+    }
+
+    fn nudge(&self) -> Nudge {
+        self.socket.nudge()
+    }
+
+    fn now(&self) -> Time {
+        self.socket.now()
+    }
+
+    fn random(&mut self) -> u32 {
+        self.socket.random()
+    }
+
+    fn segments(&self) -> bool {
+        self.segments
+    }
+}
+
+#[test]
+fn the_loss_of_offload_is_reported_once_for_a_peer_and_once_for_the_host() {
+    let _turn = start_log();
+    let network = Network::new(7);
+    let transport = Firewalled { socket: network.bind(address(SERVER)).unwrap(), segments: true };
+    let mut server = Host::with_transport(transport, Config::default()).unwrap();
+    let mut client = End::new(&network, "10.0.0.2:2", Config::default());
+    client.host.connect(address(SERVER), 1, 0).unwrap();
+    for (segments, lines) in [(true, 1), (false, 2)] {
+        server.transport_mut().segments = segments;
+        for _ in 0..300 {
+            server.broadcast(0, Delivery::Reliable, vec![0; 5000]).unwrap();
+            while server.service(pair::ms(10)).unwrap().is_some() {}
+            client.service();
+        }
+        assert_eq!(events("offload_off").len(), lines);
+    }
+    let addresses: Vec<_> = events("offload_off").iter().map(|event| event["address"].clone()).collect();
+    assert_eq!(addresses, ["10.0.0.2:2".into(), Value::Null]);
 }
 
 #[test]
