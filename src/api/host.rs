@@ -119,6 +119,12 @@ impl<T: Transport> Host<T> {
         Ok(self.id_of(slot))
     }
 
+    /// Lets a fuzzer reach high slots without filling the `count` below them.
+    #[cfg(fuzzing)]
+    pub fn skip_slots(&mut self, count: usize) {
+        self.driver.endpoint.slots.skip(count);
+    }
+
     /// As [`connect`](Self::connect), to `"name:port"`. The lookup blocks. If the name has several addresses, the
     /// call tries the next whenever one has not answered in time. IPv4 goes first, since stock ENet speaks nothing
     /// else, and then the two versions take turns.

@@ -11,10 +11,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use enet::fuzzing::NO_PEER;
 use enet::net::sim::{Network, Socket};
 use enet::{Bytes, Config, Delivery, Event, Host, PeerId, Time, Timeouts};
 use enet_fuzz::{Choices, pattern};
 use remote::{CHANNELS, Remote};
+
+/// Few enough for a flood of calls to fill them.
+const SLOTS: usize = 3;
 
 /// Keeps one input's run short.
 const SENDING_BUDGET: usize = 1 << 20;
@@ -61,17 +65,24 @@ impl Run {
         // Stamps wrap at the second, and the 32-bit clock at the third.
         let start = choices.one_of(&[0, 65_530_000, (1000 << 32) - 5000]);
         let network = Network::starting_at(0, Time::from_micros(start));
+        // From slot 4,095 on, a connection's peer ID cannot be its slot's number.
+        let skipped = match choices.byte() {
+            ..192 => 0,
+            192..255 => usize::from(NO_PEER) - choices.below(2),
+            255 => usize::from(u16::MAX) - SLOTS,
+        };
         let config = Config {
-            peers: 3,
+            peers: skipped + SLOTS,
             mtu: choices.one_of(&[1392, 576, 4096]),
             maximum_waiting_data: choices.one_of(&[32 << 20, 5000, 20, 1]),
             maximum_packet_size: choices.one_of(&[32 << 20, 3000]),
-            peers_per_address: choices.one_of(&[3, 2]),
+            peers_per_address: choices.one_of(&[SLOTS, 2]),
             ..Config::default()
         };
         let [own, other] = [1, 2].map(|port| network.bind(([10, 0, 0, 1], port).into()).unwrap());
         let remote = Remote::new(other, own.address(), config.mtu);
-        let host = Host::with_transport(own, config).unwrap();
+        let mut host = Host::with_transport(own, config).unwrap();
+        host.skip_slots(skipped);
         let (connected, known, packets) = Default::default();
         let mut run = Self { network, host, remote, connected, known, packets, budget: SENDING_BUDGET };
         if choices.flag() {

@@ -52,6 +52,12 @@ impl<I: Interface> Slots<I> {
         self.used.iter().filter_map(|slot| Some((slot, self.get(slot)?)))
     }
 
+    /// Leaves the first `count` slots unused for good.
+    #[cfg(fuzzing)]
+    pub fn skip(&mut self, count: usize) {
+        (0..count).for_each(|slot| self.free.remove(slot));
+    }
+
     pub(super) fn first_free(&self) -> Option<Slot> {
         self.free.first()
     }
