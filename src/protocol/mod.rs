@@ -14,6 +14,7 @@ mod shrink;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod token_bucket;
 
 pub use connection::{
     ChannelStatistics, Connection, DisconnectReason, Encryption, EncryptionError, Key, Limit,
@@ -29,6 +30,7 @@ pub use endpoint::{
 };
 pub use interface::{Admission, Call, Delivery, HostSettings, Incoming, Interface, Outgoing};
 pub use path::{Proof, Throttle};
+pub use token_bucket::TokenBucket;
 
 /// A length of time in microseconds.
 pub type Micros = u64;

@@ -1,30 +1,24 @@
 //! A limit on the rate of lines, so that strangers cannot fill a disk.
 
 use crate::Time;
-use crate::protocol::{MILLISECOND, Micros};
+use crate::protocol::{MILLISECOND, Micros, TokenBucket};
 
 /// The time that earns one line: at most about 350 MB a day.
 const PER_LINE: Micros = 50 * MILLISECOND;
 
-/// A token bucket, kept as the time at which it is full again.
 pub struct Allowance {
-    burst: Micros,
-    full_at: Time,
+    burst: u64,
+    bucket: TokenBucket<PER_LINE>,
 }
 
 impl Allowance {
     pub const fn new(burst: usize) -> Self {
-        Self { burst: burst as Micros * PER_LINE, full_at: Time::ZERO }
+        Self { burst: burst as u64, bucket: TokenBucket::FULL }
     }
 
     /// Whether another line may be written, which is then counted.
     pub fn take(&mut self, now: Time) -> bool {
-        let full_at = self.full_at.max(now).plus_micros(PER_LINE);
-        let is_allowed = full_at.micros_since(now) <= self.burst;
-        if is_allowed {
-            self.full_at = full_at;
-        }
-        is_allowed
+        self.bucket.take(self.burst, now)
     }
 }
 

@@ -1,7 +1,7 @@
 //! How many key exchanges callers may cost.
 
 use crate::Time;
-use crate::protocol::{MILLISECOND, Micros};
+use crate::protocol::{MILLISECOND, Micros, TokenBucket};
 
 /// Exchanges that may come at once, as when all the players of a match join.
 const BURST: u64 = 64;
@@ -10,34 +10,24 @@ const UNPROVEN_INTERVAL: Micros = 5 * MILLISECOND;
 /// Between exchanges with one network that has returned a cookie.
 const PROVEN_INTERVAL: Micros = 50 * MILLISECOND;
 
-/// Token buckets, each kept as the time at which it is full again.
 pub struct RateLimit {
-    unproven: Time,
+    unproven: TokenBucket<UNPROVEN_INTERVAL>,
     /// Networks share these by a hash, so that many of them need no more memory.
-    proven: [Time; 1 << u8::BITS],
+    proven: [TokenBucket<PROVEN_INTERVAL>; 1 << u8::BITS],
 }
 
 impl RateLimit {
     pub fn new() -> Self {
-        Self { unproven: Time::ZERO, proven: [Time::ZERO; 1 << u8::BITS] }
+        Self { unproven: TokenBucket::FULL, proven: [TokenBucket::FULL; 1 << u8::BITS] }
     }
 
     pub fn admit_unproven(&mut self, now: Time) -> bool {
-        take_token(&mut self.unproven, UNPROVEN_INTERVAL, now)
+        self.unproven.take(BURST, now)
     }
 
     pub fn admit_proven(&mut self, network_hash: u8, now: Time) -> bool {
-        take_token(&mut self.proven[usize::from(network_hash)], PROVEN_INTERVAL, now)
+        self.proven[usize::from(network_hash)].take(BURST, now)
     }
-}
-
-fn take_token(full_at: &mut Time, interval: Micros, now: Time) -> bool {
-    let later = now.max(*full_at).plus_micros(interval);
-    let has_token = later <= now.plus_micros(BURST * interval);
-    if has_token {
-        *full_at = later;
-    }
-    has_token
 }
 
 #[cfg(test)]
