@@ -65,6 +65,12 @@ fn each_second_tells_a_peers_figures_and_what_limits_it() {
 
     pair.server.host.set_bandwidth(Bandwidth { incoming: 0, outgoing: 20_000 });
     pair.run(2000);
+    // The setting does not cap reliable data, but it drops unreliable packets.
+    assert_eq!(events("peer").pop().unwrap()["limited_by"], "path");
+    for _ in 0..300 {
+        pair.server.send(Delivery::Unreliable, vec![0; 1000]);
+        pair.run(10);
+    }
     assert_eq!(events("peer").pop().unwrap()["limited_by"], "bandwidth");
 }
 

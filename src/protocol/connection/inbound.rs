@@ -35,7 +35,8 @@ impl<I: Interface> Connection<I> {
         }
     }
 
-    /// Takes a datagram; `None` if it is not from the remote. If `may_grow` is false, what needs memory is refused.
+    /// Takes a datagram; `None` if it is not from the remote, and an empty outcome if it is damaged. If `may_grow` is
+    /// false, what needs memory is refused.
     #[inline]
     pub fn handle_datagram(
         &mut self,
@@ -135,6 +136,7 @@ impl<I: Interface> Connection<I> {
                 ),
             };
             match taken {
+                // Taken, and acknowledged if it asks for that.
                 Ok(()) if self.acks.push(&command, arrival.header.stamp) => {}
                 Err(Refusal::NoRoom) => {}
                 Err(Refusal::NoMemory) => context.note_failed_allocation(),

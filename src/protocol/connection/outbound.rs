@@ -5,8 +5,8 @@ use super::send::{Progress, Window};
 use super::window::{FULL_WINDOW, throttled};
 use super::{Connection, Context, Phase, Successor};
 use crate::datagram::Outbox;
-use crate::protocol::Interface;
 use crate::protocol::path::Risks;
+use crate::protocol::{HostSettings, Interface};
 use crate::wire::{Header, Kind, Stamp, Writer};
 
 /// The bytes that a connection must have sent before two datagrams are spent on saving system calls.
@@ -23,13 +23,13 @@ impl<I: Interface> Connection<I> {
         !self.acks.is_empty() || self.sender.pending().unreliable > 0
     }
 
-    /// Queues up to `most` datagrams, and stops early when the outbox is full. If bulk data `must_wait`, it sends
+    /// Queues up to `most` datagrams, and stops early when the outbox is full. If `bulk_must_wait`, it sends
     /// only what no congestion window can hold back.
     pub fn transmit(
         &mut self,
         outbox: &mut Outbox,
         most: usize,
-        must_wait: bool,
+        bulk_must_wait: bool,
         context: &mut Context<I>,
     ) -> Progress {
         if let Phase::Closed(_) = self.phase {
@@ -37,7 +37,7 @@ impl<I: Interface> Connection<I> {
             self.stop_sending(context);
             return Progress::Done;
         }
-        let window = self.window_in_force(must_wait, context);
+        let window = self.window_in_force(bulk_must_wait, context);
         let one_datagram_more = self.sent.bytes + self.path.datagram_size() as u64;
         for count in 1..=most {
             let progress = self.write_datagram(outbox, window, context);
@@ -70,10 +70,15 @@ impl<I: Interface> Connection<I> {
         self.sender.drop_unreliable(self.path.datagram_size(), &mut context.released)
     }
 
+    /// Whether either program has limited what we send.
+    pub(super) fn has_bandwidth_limit(&self, settings: &HostSettings) -> bool {
+        settings.bandwidth.outgoing != 0 || self.remote_bandwidth.incoming != 0
+    }
+
     /// With a bandwidth limit, stock's window caps the data in flight. Without one, that much may be in flight
     /// until the path shows congestion, and congestion control may allow more.
     fn window_in_force(&self, bulk_must_wait: bool, context: &Context<I>) -> Window {
-        if context.interface.settings().bandwidth.outgoing != 0 || self.remote_bandwidth.incoming != 0 {
+        if self.has_bandwidth_limit(&context.interface.settings()) {
             Window::Limited(throttled(self.window, &self.path.throttle, self.path.datagram_size()))
         } else if bulk_must_wait {
             Window::Urgent(self.window as usize)

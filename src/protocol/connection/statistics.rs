@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use super::Connection;
+use super::window::throttled;
+use crate::protocol::path::Throttle;
 use crate::protocol::{HostSettings, Interface};
 use crate::wire::Kind;
 
@@ -163,11 +165,18 @@ impl<I: Interface> Connection<I> {
     pub fn limit(&self, settings: &HostSettings, has_dropped: bool) -> Limit {
         if !self.sender.has_backlog() && !has_dropped {
             Limit::Program
-        } else if settings.bandwidth.outgoing != 0 || self.remote_bandwidth.incoming != 0 {
+        } else if self.has_bandwidth_limit(settings) && self.has_reached_bandwidth_limit() {
             Limit::Bandwidth
         } else {
             Limit::Path
         }
+    }
+
+    /// Whether the limit drops unreliable packets, or its window has no room for another datagram.
+    fn has_reached_bandwidth_limit(&self) -> bool {
+        let (throttle, size) = (&self.path.throttle, self.path.datagram_size());
+        throttle.limit < Throttle::FULL
+            || self.sender.payload_in_flight() + size > throttled(self.window, throttle, size)
     }
 
     pub fn channel_statistics(&self, channel: u8) -> Option<ChannelStatistics> {
@@ -223,6 +232,17 @@ mod tests {
             Statistics { commands_lost: 2, commands_acknowledged: 8, ..Default::default() }.loss(),
             0.25
         );
+    }
+
+    #[test]
+    fn a_bandwidth_setting_is_blamed_only_once_it_is_reached() {
+        let mut pair = Pair::connected();
+        pair.client.settings().bandwidth.outgoing = 10_000_000;
+        let settings = *pair.client.settings();
+        assert!(pair.client.peer().limit(&settings, true) == Limit::Path);
+        pair.client.queue(0, &[0; 200_000], Delivery::Reliable);
+        pair.client.flush();
+        assert!(pair.client.peer().limit(&settings, false) == Limit::Bandwidth);
     }
 
     #[test]

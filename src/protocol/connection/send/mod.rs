@@ -200,7 +200,6 @@ impl<P: Outgoing> Sender<P> {
     }
 
     /// The payload of the reliable commands in flight.
-    #[cfg(feature = "capi")]
     pub fn payload_in_flight(&self) -> usize {
         self.queues.in_flight.payload
     }
