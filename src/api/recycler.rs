@@ -20,13 +20,13 @@ pub struct Storage {
     pub content: Content,
     /// The bytes at the front that have been read through [`Buf`](bytes::Buf).
     pub consumed: usize,
-    below: Option<Box<Self>>,
+    next_spare: Option<Box<Self>>,
 }
 
 impl Spare for Box<Storage> {
     #[inline]
-    fn below(&mut self) -> &mut Option<Self> {
-        &mut self.below
+    fn next_spare(&mut self) -> &mut Option<Self> {
+        &mut self.next_spare
     }
 }
 
@@ -64,7 +64,7 @@ fn allocate(content: Content) -> Box<Storage> {
     if !POOL.with(Pool::is_open) {
         POOL.with(|pool| pool.open(clear));
     }
-    Box::new(Storage { content, consumed: 0, below: None })
+    Box::new(Storage { content, consumed: 0, next_spare: None })
 }
 
 /// Keeps what is worth keeping of `storage`: the box, and a buffer that suits a shelf.

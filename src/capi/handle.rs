@@ -137,7 +137,7 @@ impl<'a> Handle<'a> {
         // `freeCallback` went on with them, the stack would grow with every packet.
         let earlier = state.driver.endpoint.context.released.len();
         let result = work(&mut state);
-        state.publish(earlier).wake_sleepers();
+        state.export_and_release(earlier).wake_sleepers();
         Some(result)
     }
 }
@@ -185,7 +185,7 @@ impl<'a> Locked<'a> {
 
     /// Brings the structs up to date, and lets go of the released packets after the first `skipped`.
     #[inline(never)]
-    pub fn publish(mut self, skipped: usize) -> Self {
+    pub fn export_and_release(mut self, skipped: usize) -> Self {
         self.export();
         while self.driver.endpoint.context.failed_allocations > 0 {
             self.driver.endpoint.context.failed_allocations -= 1;
@@ -223,7 +223,7 @@ impl<'a> Locked<'a> {
         sleepers.wake_for_send(driver, burst);
         if self.driver.endpoint.context.failed_allocations > 0 {
             let earlier = self.driver.endpoint.context.released.len();
-            self.publish(earlier);
+            self.export_and_release(earlier);
         }
     }
 }

@@ -159,7 +159,7 @@ pub unsafe extern "C" fn enet_host_destroy(host: *mut ENetHost) {
         while has_more {
             has_more = state.driver.shut_down_next_peer(!is_inherited);
             state.sleepers.pins.unpin_all();
-            state = state.publish(0);
+            state = state.export_and_release(0);
         }
         let packets = state.interception.take_packets();
         drop(state);

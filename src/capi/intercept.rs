@@ -121,10 +121,10 @@ pub unsafe fn intercept<'a>(
 pub unsafe fn take_outcome(
     mut state: Locked<'_>,
     event: *mut ENetEvent,
-    may_fail: bool,
+    reports_failure: bool,
 ) -> Result<c_int, Locked<'_>> {
     let can_return =
-        |outcome: &Outcome| if let Outcome::Failure = outcome { may_fail } else { !event.is_null() };
+        |outcome: &Outcome| if let Outcome::Failure = outcome { reports_failure } else { !event.is_null() };
     loop {
         let outcomes = &mut state.interception.outcomes;
         let Some(index) = outcomes.iter().position(can_return) else { return Err(state) };

@@ -17,13 +17,13 @@ const UNRELIABLE_FRAGMENT: u32 = ENetPacketFlag::ENET_PACKET_FLAG_UNRELIABLE_FRA
 const SENT: u32 = ENetPacketFlag::ENET_PACKET_FLAG_SENT as u32;
 
 /// A packet that a program has sent. Once the engine has accepted it, it is one of the packet's references.
-pub struct Sent {
+pub struct PacketRef {
     packet: NonNull<ENetPacket>,
     /// Where the bytes were then.
     data: *const u8,
 }
 
-impl Sent {
+impl PacketRef {
     /// The handle, with the packet's length and how its flags ask for it to travel.
     ///
     /// # Safety
@@ -56,7 +56,7 @@ impl Sent {
     }
 }
 
-impl Outgoing for Sent {
+impl Outgoing for PacketRef {
     #[inline]
     fn bytes(&self, length: usize) -> &[u8] {
         let packet = self.packet.as_ptr();
@@ -71,7 +71,7 @@ impl Outgoing for Sent {
     }
 }
 
-impl Sent {
+impl PacketRef {
     /// How many of the `length` bytes that were sent are still at `data`, now that the packet is shorter.
     /// Shortening leaves a block in place, so all are, unless the block is another one.
     #[cold]
@@ -89,7 +89,7 @@ impl Sent {
 /// # Safety
 /// No reference to a host's state is alive, since the packet's callback may call the library.
 #[inline]
-pub unsafe fn let_go(Released { packet: Sent { packet, .. }, sent }: Released<Sent>) {
+pub unsafe fn let_go(Released { packet: PacketRef { packet, .. }, sent }: Released<PacketRef>) {
     let packet = packet.as_ptr();
     // SAFETY: our reference has kept the packet alive, and with none left it is ours to destroy.
     unsafe {
@@ -288,7 +288,7 @@ mod tests {
         // SAFETY: the packet lives until the end, and no byte of it is read.
         unsafe {
             let packet = enet_packet_create(ptr::null(), SENT_LENGTH, RELIABLE);
-            let (mut sent, ..) = Sent::of(packet);
+            let (mut sent, ..) = PacketRef::of(packet);
             (*packet).reference_count = 1;
             lengths.iter().for_each(|&length| assert_eq!(enet_packet_resize(packet, length), 0));
             if is_at_old_address {

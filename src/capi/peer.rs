@@ -4,8 +4,8 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use super::abi::{ENetPacket, ENetPeer};
-use super::handle::{Handle, State, call_on_peer};
-use super::packet::Sent;
+use super::handle::{Handle, HostDriver, State, call_on_peer};
+use super::packet::PacketRef;
 use crate::driver::Driver;
 use crate::protocol::{PeerSettings, Slot, TimeoutSettings};
 use crate::wire::ThrottleSettings;
@@ -18,7 +18,9 @@ use crate::wire::ThrottleSettings;
 pub(super) unsafe fn send(state: &mut State, slot: Slot, channel: u8, packet: *mut ENetPacket) -> bool {
     // SAFETY: the caller's promise.
     unsafe {
-        let Ok(queued) = state.driver.endpoint.send(slot, channel, Sent::of(packet)) else { return false };
+        let Ok(queued) = state.driver.endpoint.send(slot, channel, PacketRef::of(packet)) else {
+            return false;
+        };
         (*packet).reference_count = (*packet).reference_count.wrapping_add(1);
         state.export_send(slot, channel, &queued);
     }
@@ -38,6 +40,19 @@ pub(super) unsafe fn write_fields<R>(peer: *mut ENetPeer, write: impl FnOnce() -
             result
         })
     }
+}
+
+/// Does `work` that discards a peer's queues. The callbacks of its packets have run when this returns.
+///
+/// # Safety
+/// `peer` is valid.
+unsafe fn discard(peer: *mut ENetPeer, work: impl FnOnce(&mut HostDriver, Slot)) {
+    // SAFETY: the caller's promise.
+    let Some((host, slot)) = (unsafe { Handle::of_peer(peer) }) else { return };
+    host.call(|state| {
+        state.sleepers.pins.unpin_slot(slot);
+        work(&mut state.driver, slot);
+    });
 }
 
 fn or_default(value: u32, default: u32) -> u32 {
@@ -64,7 +79,7 @@ pub unsafe extern "C" fn enet_peer_send(
     let is_queued = unsafe { send(&mut state, slot, channel_id, packet) };
     if is_queued {
         // SAFETY: the engine holds the packet, and this thread holds the lock.
-        state.sleepers.on_send(packet, unsafe { (*packet).free_callback.is_some() });
+        state.sleepers.on_send(packet, slot, unsafe { (*packet).free_callback.is_some() });
     }
     state.finish_sends();
     if is_queued { 0 } else { -1 }
@@ -172,7 +187,7 @@ pub unsafe extern "C" fn enet_peer_throttle_configure(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_disconnect(peer: *mut ENetPeer, data: u32) {
     // SAFETY: the caller's promise. A broken socket shows in the next service call, here and below.
-    unsafe { call_on_peer(peer, |driver, slot| _ = driver.disconnect(slot, data)) };
+    unsafe { discard(peer, |driver, slot| _ = driver.disconnect(slot, data)) };
 }
 
 /// Does what `enet_peer_disconnect` does, once all that is queued has been sent and acknowledged. No more of
@@ -193,7 +208,7 @@ pub unsafe extern "C" fn enet_peer_disconnect_later(peer: *mut ENetPeer, data: u
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_disconnect_now(peer: *mut ENetPeer, data: u32) {
     // SAFETY: the caller's promise.
-    unsafe { call_on_peer(peer, |driver, slot| _ = driver.disconnect_now(slot, data)) };
+    unsafe { discard(peer, |driver, slot| _ = driver.disconnect_now(slot, data)) };
 }
 
 /// Frees the slot without telling the remote, which will time out. No event follows. `data` and `address` keep
@@ -204,5 +219,5 @@ pub unsafe extern "C" fn enet_peer_disconnect_now(peer: *mut ENetPeer, data: u32
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn enet_peer_reset(peer: *mut ENetPeer) {
     // SAFETY: the caller's promise.
-    unsafe { call_on_peer(peer, Driver::reset) };
+    unsafe { discard(peer, Driver::reset) };
 }

@@ -2,47 +2,69 @@
 //!
 //! Programs send one packet to several peers in a loop, or test its `referenceCount` after sending. Stock's
 //! service thread sleeps through that. Ours is woken by the send, and could destroy the packet in between.
+//!
+//! The thread may also be waiting for the packet's `freeCallback`. So the pin of such a packet ends early when
+//! stock's service thread would have woken too: at its timeout, or when a packet arrives.
 
 use std::collections::VecDeque;
 
 use super::abi::ENetPacket;
-use super::packet::Sent;
+use super::packet::PacketRef;
 use super::threads;
 use crate::Time;
-use crate::protocol::{MILLISECOND, Micros, Released};
+use crate::protocol::{MILLISECOND, Micros, Released, Slot};
 
-/// How long a pin keeps a packet that the engine has finished with. It is more than a busy machine keeps a thread
-/// waiting.
-pub const LONGEST_HOLD: Micros = 100 * MILLISECOND;
+/// How long after the send a pin lasts. It is more than a busy machine keeps a thread waiting.
+const LONGEST_PIN: Micros = 100 * MILLISECOND;
 
-/// The packet that a thread sent last.
+/// The same for one that ends early: enough to get on to the next send, and too little to slow a stream.
+const SHORTEST_PIN: Micros = MILLISECOND;
+
+/// The packet that a thread sent last, and to whom.
 struct Pin {
     thread: usize,
     packet: *mut ENetPacket,
+    slot: Slot,
     until: Time,
+    /// How early it may end.
+    earliest: Time,
     /// References to the packet that the engine has finished with.
-    held: Vec<Released<Sent>>,
+    held: Vec<Released<PacketRef>>,
 }
 
 #[derive(Default)]
 pub struct Pins {
     pins: Vec<Pin>,
     /// What ended pins were holding.
-    unpinned: VecDeque<Released<Sent>>,
+    unpinned: VecDeque<Released<PacketRef>>,
 }
 
 impl Pins {
-    /// Keeps `packet` until this thread pins another or unpins, and no longer than `until`.
+    /// Keeps `packet` in place of the one that this thread pinned before. If it has a callback, `wanted_by` says when
+    /// stock's service thread would wake.
     #[inline(never)]
-    pub fn pin(&mut self, packet: *mut ENetPacket, until: Time) {
-        let thread = threads::current();
+    pub fn pin(&mut self, packet: *mut ENetPacket, slot: Slot, now: Time, wanted_by: Option<Time>) {
+        let (thread, latest) = (threads::current(), now.plus_micros(LONGEST_PIN));
+        let earliest = if wanted_by.is_some() { now.plus_micros(SHORTEST_PIN) } else { latest };
+        let until = wanted_by.unwrap_or(latest).clamp(earliest, latest);
         let Some(pin) = self.pins.iter_mut().find(|pin| pin.thread == thread) else {
-            return self.pins.push(Pin { thread, packet, until, held: vec![] });
+            return self.pins.push(Pin { thread, packet, slot, until, earliest, held: vec![] });
         };
         if pin.packet != packet && !pin.held.is_empty() {
             self.unpinned.extend(pin.held.drain(..));
         }
-        (pin.packet, pin.until) = (packet, until);
+        (pin.packet, pin.slot, pin.until, pin.earliest) = (packet, slot, until, earliest);
+    }
+
+    /// Notes that a packet has arrived, which would have woken stock's service thread.
+    #[inline]
+    pub fn on_arrival(&mut self) {
+        self.pins.iter_mut().for_each(|pin| pin.until = pin.earliest);
+    }
+
+    /// Notes that a peer's queues are discarded. Programs then free what its packets' callbacks use.
+    pub fn unpin_slot(&mut self, slot: Slot) {
+        self.end(|pin| pin.slot == slot);
     }
 
     /// Notes that this thread has finished with the packet that it sent last.
@@ -69,8 +91,8 @@ impl Pins {
     pub fn next_free(
         &mut self,
         now: Time,
-        mut released: impl FnMut() -> Option<Released<Sent>>,
-    ) -> Option<Released<Sent>> {
+        mut released: impl FnMut() -> Option<Released<PacketRef>>,
+    ) -> Option<Released<PacketRef>> {
         if self.pins.is_empty() && self.unpinned.is_empty() {
             released()
         } else {
@@ -82,15 +104,14 @@ impl Pins {
     fn next_unpinned(
         &mut self,
         now: Time,
-        released: &mut dyn FnMut() -> Option<Released<Sent>>,
-    ) -> Option<Released<Sent>> {
+        released: &mut dyn FnMut() -> Option<Released<PacketRef>>,
+    ) -> Option<Released<PacketRef>> {
         self.end(|pin| pin.until <= now);
         loop {
             let next = self.unpinned.pop_front().or_else(&mut *released)?;
             let Some(pin) = self.pins.iter_mut().find(|pin| pin.packet == next.packet.as_ptr()) else {
                 return Some(next);
             };
-            pin.until = pin.until.min(now.plus_micros(LONGEST_HOLD));
             pin.held.push(next);
         }
     }
@@ -117,7 +138,7 @@ mod tests {
     /// The engine finishes with `released`. Returns the packets that may then be given up.
     fn free_after(pins: &mut Pins, now: Time, released: &[*mut ENetPacket]) -> Vec<*mut ENetPacket> {
         // SAFETY: the packets outlive each test's pins.
-        let reference = |&packet| Released { packet: unsafe { Sent::of(packet) }.0, sent: true };
+        let reference = |&packet| Released { packet: unsafe { PacketRef::of(packet) }.0, sent: true };
         let mut released = released.iter().map(reference);
         std::iter::from_fn(|| pins.next_free(now, || released.next())).map(|it| it.packet.as_ptr()).collect()
     }
@@ -126,44 +147,57 @@ mod tests {
     fn a_packet_is_kept_until_its_thread_sends_another_or_unpins() {
         let (mut packets, mut pins) = (packets(), Pins::default());
         let [first, second] = packets.each_mut().map(std::ptr::from_mut);
-        for _ in 0..2 {
-            pins.pin(first, Time::NEVER);
+        for slot in 0..2 {
+            pins.pin(first, slot, at(0), None);
             assert_eq!(free_after(&mut pins, at(0), &[first, second]), [second]);
         }
-        pins.pin(second, Time::NEVER);
+        pins.pin(second, 0, at(0), None);
         assert_eq!(free_after(&mut pins, at(0), &[second]), [first, first]);
         pins.unpin();
         assert_eq!(free_after(&mut pins, at(0), &[]), [second]);
     }
 
     #[test]
-    fn the_hold_counts_from_when_the_engine_has_finished() {
+    fn only_a_packet_with_a_callback_is_given_up_when_stock_would_wake() {
         let (mut packets, mut pins) = (packets(), Pins::default());
         let packet = &raw mut packets[0];
-        pins.pin(packet, Time::NEVER);
-        assert_eq!(pins.deadline(), Time::NEVER);
-        assert_eq!(free_after(&mut pins, at(500), &[packet]), []);
-        assert_eq!(pins.deadline(), at(600));
-        assert_eq!(free_after(&mut pins, at(599), &[]), []);
-        assert_eq!(free_after(&mut pins, at(600), &[]), [packet]);
+        for (wanted_by, has_arrival, end) in [
+            (None, false, 600),
+            (None, true, 600),
+            (Some(9000), false, 600),
+            (Some(520), false, 520),
+            (Some(520), true, 501),
+            (Some(0), false, 501),
+        ] {
+            pins.pin(packet, 0, at(500), wanted_by.map(at));
+            assert_eq!(pins.deadline(), Time::NEVER);
+            if has_arrival {
+                pins.on_arrival();
+            }
+            assert_eq!(free_after(&mut pins, at(end - 1), &[packet]), []);
+            assert_eq!(pins.deadline(), at(end));
+            assert_eq!(free_after(&mut pins, at(end), &[]), [packet]);
+        }
     }
 
     #[test]
-    fn an_earlier_limit_cuts_the_hold_short() {
+    fn a_pin_ends_with_the_connection_of_its_last_send() {
         let (mut packets, mut pins) = (packets(), Pins::default());
         let packet = &raw mut packets[0];
-        pins.pin(packet, at(5));
-        assert_eq!(free_after(&mut pins, at(4), &[packet]), []);
-        assert_eq!(free_after(&mut pins, at(5), &[]), [packet]);
+        pins.pin(packet, 3, at(0), None);
+        pins.unpin_slot(4);
+        assert_eq!(free_after(&mut pins, at(0), &[packet]), []);
+        pins.unpin_slot(3);
+        assert_eq!(free_after(&mut pins, at(0), &[]), [packet]);
     }
 
     #[test]
     fn one_thread_does_not_end_the_pin_of_another() {
         let (mut packets, mut pins) = (packets(), Pins::default());
         let [theirs, ours] = packets.each_mut().map(std::ptr::from_mut);
-        pins.pin(theirs, Time::NEVER);
+        pins.pin(theirs, 0, at(0), None);
         pins.pins[0].thread += 1;
-        pins.pin(ours, Time::NEVER);
+        pins.pin(ours, 0, at(0), None);
         pins.unpin();
         assert_eq!(free_after(&mut pins, at(0), &[theirs, ours]), [ours]);
         pins.unpin_all();

@@ -21,7 +21,7 @@ struct Kept(NonNull<ENetPacket>);
 
 impl Spare for Kept {
     #[inline]
-    fn below(&mut self) -> &mut Option<Self> {
+    fn next_spare(&mut self) -> &mut Option<Self> {
         // SAFETY: the packet is ours. An `Option<Self>` is laid out as a pointer, with null for `None`.
         unsafe { &mut *(&raw mut (*self.0.as_ptr()).user_data).cast() }
     }

@@ -15,7 +15,7 @@ use crate::protocol::Event;
 
 /// Stock's clock takes a deadline that is less than a day behind, wrapping, as past. Programs that compute
 /// `next_tick - now` rely on that when they are late.
-const LONGEST_TIMEOUT: u32 = 0u32.wrapping_sub(24 * 60 * 60 * 1000);
+const NEGATIVE_TIMEOUTS_ABOVE: u32 = 0u32.wrapping_sub(24 * 60 * 60 * 1000);
 
 /// Sends what is queued, takes in what has arrived, and keeps the timers, until there is an event or `timeout`
 /// milliseconds have passed. Returns 1 with `event` filled in, or 0 without an event.
@@ -75,12 +75,12 @@ pub unsafe extern "C" fn enet_host_flush(host: *mut ENetHost) {
 unsafe fn check_events(
     mut state: Locked<'_>,
     event: *mut ENetEvent,
-    may_fail: bool,
+    reports_failure: bool,
 ) -> Result<c_int, Locked<'_>> {
     // SAFETY: the caller's promise.
     unsafe {
         if state.interception.has_outcomes() {
-            match take_outcome(state, event, may_fail) {
+            match take_outcome(state, event, reports_failure) {
                 Ok(status) => return Ok(status),
                 Err(same) => state = same,
             }
@@ -97,44 +97,51 @@ unsafe fn check_events(
 
 #[inline(never)]
 unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) -> c_int {
-    let timeout = Duration::from_millis(if timeout > LONGEST_TIMEOUT { 0 } else { timeout.into() });
+    let timeout = Duration::from_millis(if timeout > NEGATIVE_TIMEOUTS_ABOVE { 0 } else { timeout.into() });
     let mut call = ServiceCall::new(timeout, !event.is_null());
     state.import();
     state.sleepers.pins.unpin();
     loop {
-        match state.driver.step(&mut call) {
+        let step = state.driver.step(&mut call);
+        state.sleepers.on_read();
+        match step {
             Ok(Step::Release) => {
                 // A callback of this call may have sent.
                 state.sleepers.pins.unpin();
-                state = state.publish(0);
+                state = state.export_and_release(0);
             }
-            // SAFETY: the caller's promise.
-            Ok(Step::Intercept) => match unsafe { intercept(state.publish(0), event, &mut call) } {
-                Some(same) => state = same,
-                None => {
-                    // A wait for the socket would end at once, and the program's loop would spin.
-                    clock::pause(timeout.min(Duration::from_millis(1)));
-                    return 0;
+            Ok(Step::Intercept) => {
+                // SAFETY: the caller's promise.
+                match unsafe { intercept(state.export_and_release(0), event, &mut call) } {
+                    Some(same) => state = same,
+                    None => {
+                        // A wait for the socket would end at once, and the program's loop would spin.
+                        clock::pause(timeout.min(Duration::from_millis(1)));
+                        return 0;
+                    }
                 }
-            },
-            Ok(Step::Wait(latest)) => match wait(state.publish(0), latest) {
+            }
+            Ok(Step::Wait(latest)) => match wait(state.export_and_release(0), latest) {
                 Some(same) => state = same,
                 None => return -1,
             },
             Ok(Step::Event(next)) => {
+                state.sleepers.pins.on_arrival();
                 state.export();
                 state.wake_sleepers();
                 // SAFETY: the call wants an event only if there is a place for it.
                 return unsafe { report(state, next, event) };
             }
             Ok(Step::Done) if !state.interception.has_outcomes() => {
-                state.publish(0).wake_sleepers();
+                state.export_and_release(0).wake_sleepers();
                 return 0;
             }
-            // SAFETY: the caller's promise.
-            Ok(Step::Done) => return unsafe { take_outcome(state.publish(0), event, true) }.unwrap_or(0),
+            Ok(Step::Done) => {
+                // SAFETY: the caller's promise.
+                return unsafe { take_outcome(state.export_and_release(0), event, true) }.unwrap_or(0);
+            }
             Err(_) => {
-                state.publish(0);
+                state.export_and_release(0);
                 return -1;
             }
         }
@@ -143,6 +150,9 @@ unsafe fn service(mut state: Locked<'_>, event: *mut ENetEvent, timeout: u32) ->
 
 /// Waits with the lock free, until `latest` at most. `None` if the socket is broken.
 fn wait(mut state: Locked<'_>, latest: Time) -> Option<Locked<'_>> {
+    if state.driver.endpoint.has_events() {
+        state.sleepers.pins.on_arrival();
+    }
     let (shared, pinned_until) = (state.handle.shared, state.sleepers.pins.deadline());
     let (now, deadline) = state.driver.plan_wait(latest.min(pinned_until));
     state.sleepers.on_sleep(deadline, latest);
@@ -171,9 +181,12 @@ pub(super) unsafe fn report(mut state: Locked<'_>, next: Event<Received>, event:
                 host.shared.claim();
                 (ENetEventType::ENET_EVENT_TYPE_CONNECT, slot, data)
             }
-            Event::Disconnect { slot, data, .. } => (ENetEventType::ENET_EVENT_TYPE_DISCONNECT, slot, data),
+            Event::Disconnect { slot, data, .. } => {
+                state.sleepers.pins.unpin_slot(slot);
+                (ENetEventType::ENET_EVENT_TYPE_DISCONNECT, slot, data)
+            }
         };
-        state.publish(0);
+        state.export_and_release(0);
         ((*event).kind, (*event).peer, (*event).data, (*event).packet) =
             (kind.into(), host.peer(slot), data, null_mut());
     }

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::abi::ENetPacket;
 use super::handle::HostDriver;
-use super::pins::{LONGEST_HOLD, Pins};
+use super::pins::Pins;
 use crate::Time;
 use crate::net::clock;
+use crate::protocol::Slot;
 
 /// A thread that has sent nothing for this long is taken to have finished its frame's sends.
 const BURST_GAP: Duration = Duration::from_micros(100);
@@ -56,53 +57,59 @@ impl Burst {
 #[derive(Default)]
 pub struct Sleepers {
     count: usize,
-    /// When one of them will wake by itself; zero once it has been woken.
+    /// When one of them will wake by itself.
     wake_at: Time,
-    /// When the timeout of the last one's call is over.
+    /// Whether a datagram that wakes them is in the socket.
+    is_nudged: bool,
+    /// The timeout of the call that last began to wait. It stays when that call returns.
     return_at: Time,
-    /// Whether a thread has ever sent while another waited. From then on every send is pinned, since the other
-    /// thread may also be in a callback, or about to take the lock.
-    has_sender: bool,
+    /// Set by the first send that meets a sleeper. Later ones may find that thread in a callback, or about to take
+    /// the lock.
+    pins_every_send: bool,
     pub pins: Pins,
 }
 
 impl Sleepers {
     pub fn on_sleep(&mut self, wake_at: Time, return_at: Time) {
         (self.count, self.wake_at, self.return_at) = (self.count + 1, wake_at, return_at);
+        self.is_nudged = false;
     }
 
     pub fn on_woken(&mut self) {
         (self.count, self.wake_at) = (self.count - 1, Time::NEVER);
     }
 
-    /// Wakes the sleepers if the host now needs service sooner than they think. It does so once for each wait.
+    /// Notes that this thread may have read the socket, and so taken the datagram that was to wake another.
+    #[inline]
+    pub fn on_read(&mut self) {
+        self.is_nudged = false;
+    }
+
+    /// Wakes the sleepers if the host now needs service sooner than they think, unless that is under way.
     #[inline]
     pub fn wake_if_needed(&mut self, driver: &HostDriver) {
-        if self.count > 0 && self.wake_at != Time::ZERO && driver.deadline() < self.wake_at {
-            self.wake_at = Time::ZERO;
+        if self.count > 0 && !self.is_nudged && driver.deadline() < self.wake_at {
+            self.is_nudged = true;
             // If the host cannot send to itself, the work waits for the sleeper's deadline, as on stock.
             let _ = driver.waker.nudge();
         }
     }
 
-    /// Does the same after a send. A lone packet is no burst, and leaves at once.
+    /// Does the same after a send. One that follows the nudge makes a burst, while a lone packet leaves at once.
     #[inline]
     pub fn wake_for_send(&mut self, driver: &HostDriver, burst: &Burst) {
         if self.count > 0 {
-            burst.0.store(self.wake_at == Time::ZERO, Relaxed);
+            burst.0.store(self.is_nudged, Relaxed);
             self.wake_if_needed(driver);
         }
     }
 
     /// Notes that this thread has queued `packet`, which may have a `freeCallback`.
     #[inline]
-    pub fn on_send(&mut self, packet: *mut ENetPacket, has_callback: bool) {
-        if self.count > 0 || self.has_sender {
-            self.has_sender = true;
-            // The thread may be waiting for the callback. So the hold is not added to the round trip, and ends no
-            // later than stock's sleeper would wake.
-            let soon = || self.return_at.min(clock::now().plus_micros(LONGEST_HOLD));
-            self.pins.pin(packet, if has_callback { soon() } else { Time::NEVER });
+    pub fn on_send(&mut self, packet: *mut ENetPacket, slot: Slot, has_callback: bool) {
+        if self.count > 0 || self.pins_every_send {
+            self.pins_every_send = true;
+            self.pins.pin(packet, slot, clock::now(), has_callback.then_some(self.return_at));
         }
     }
 }
@@ -110,17 +117,17 @@ impl Sleepers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::capi::packet::Sent;
+    use crate::capi::packet::PacketRef;
     use crate::protocol::Released;
 
     /// Sends a packet, and says whether it is kept once the engine has finished with it.
-    fn is_kept(sleepers: &mut Sleepers, has_callback: bool, now: Time) -> bool {
+    fn is_kept(sleepers: &mut Sleepers) -> bool {
         // SAFETY: all zeros is a packet without data.
         let mut packet: ENetPacket = unsafe { std::mem::zeroed() };
-        sleepers.on_send(&raw mut packet, has_callback);
+        sleepers.on_send(&raw mut packet, 0, false);
         // SAFETY: the packet outlives its pin.
-        let mut released = Some(Released { packet: unsafe { Sent::of(&raw mut packet) }.0, sent: true });
-        let is_kept = sleepers.pins.next_free(now, || released.take()).is_none();
+        let mut released = Some(Released { packet: unsafe { PacketRef::of(&raw mut packet) }.0, sent: true });
+        let is_kept = sleepers.pins.next_free(Time::ZERO, || released.take()).is_none();
         sleepers.pins = Pins::default();
         is_kept
     }
@@ -130,27 +137,32 @@ mod tests {
         let mut sleepers = Sleepers::default();
         sleepers.on_sleep(Time::NEVER, Time::NEVER);
         sleepers.on_woken();
-        assert!(!is_kept(&mut sleepers, true, Time::ZERO));
+        assert!(!is_kept(&mut sleepers));
         sleepers.on_sleep(Time::NEVER, Time::NEVER);
-        assert!(is_kept(&mut sleepers, true, Time::ZERO));
+        assert!(is_kept(&mut sleepers));
         sleepers.on_woken();
-        assert!(is_kept(&mut sleepers, true, Time::ZERO));
+        assert!(is_kept(&mut sleepers));
     }
 
     #[test]
-    fn a_callback_is_not_put_off_beyond_the_sleepers_timeout() {
-        let (mut sleepers, timeout) = (Sleepers::default(), Time::from_micros(5000));
-        sleepers.on_sleep(timeout, timeout);
-        assert!(!is_kept(&mut sleepers, true, timeout));
-        assert!(is_kept(&mut sleepers, false, timeout));
-    }
+    #[cfg(target_os = "linux")]
+    fn a_service_call_that_takes_the_nudge_sends_another() {
+        use crate::capi::handle::Handle;
+        use crate::capi::host::{enet_host_connect, enet_host_create, enet_host_destroy};
+        use crate::capi::service::enet_host_service;
 
-    #[test]
-    fn a_callback_is_not_put_off_after_a_long_round_trip() {
-        let (mut sleepers, late) = (Sleepers::default(), clock::now() + Duration::from_secs(3600));
-        sleepers.on_sleep(Time::NEVER, Time::NEVER);
-        assert!(!is_kept(&mut sleepers, true, late));
-        assert!(is_kept(&mut sleepers, false, late));
+        let silent = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        let address = crate::capi::alias::local_to_enet(silent.local_addr().unwrap());
+        // SAFETY: the host is used on this thread alone, and destroyed last. `watched` is one valid entry.
+        unsafe {
+            let host = enet_host_create(std::ptr::null(), 1, 1, 0, 0);
+            Handle::of(host).lock().unwrap().sleepers.on_sleep(Time::NEVER, Time::NEVER);
+            assert!(!enet_host_connect(host, &address, 1, 0).is_null());
+            assert_eq!(enet_host_service(host, std::ptr::null_mut(), 0), 0);
+            let mut watched = libc::pollfd { fd: (*host).socket, events: libc::POLLIN, revents: 0 };
+            assert_eq!(libc::poll(&mut watched, 1, 5000), 1);
+            enet_host_destroy(host);
+        }
     }
 
     #[test]

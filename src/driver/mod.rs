@@ -128,7 +128,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
         match self.endpoint.state(slot) {
             PeerState::Disconnected | PeerState::Disconnecting | PeerState::Zombie => Ok(()),
             PeerState::Connected | PeerState::DisconnectLater => {
-                self.say_goodbye(slot);
+                self.send_backlog_before_discard(slot);
                 self.endpoint.update(slot, |connection, context| connection.disconnect(data, context));
                 self.stop_merging_if_alone();
                 Ok(())
@@ -154,7 +154,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
 
     #[inline(never)]
     pub fn reset(&mut self, slot: Slot) {
-        self.say_goodbye(slot);
+        self.send_backlog_before_discard(slot);
         let reason = self.endpoint.slots.disconnect_reason(slot);
         self.log_peer(slot, Some(reason.unwrap_or(DisconnectReason::Local)));
         self.endpoint.reset(slot);
@@ -207,7 +207,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
         Ok(())
     }
 
-    fn say_goodbye(&mut self, slot: Slot) {
+    fn send_backlog_before_discard(&mut self, slot: Slot) {
         if self.endpoint.slots.get(slot).is_some_and(|connection| connection.sender.has_backlog()) {
             self.read_clock();
             self.endpoint.transmit_goodbye(slot, &mut self.outgoing.outbox);

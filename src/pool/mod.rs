@@ -8,8 +8,8 @@ pub mod thread_exit;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-/// The longest data that is kept, in bytes: what a datagram of the default MTU holds. Beyond it, copying and sending
-/// outweigh allocation.
+/// The longest data that is kept, in bytes: the default MTU, rounded up to [`STEP`]. Beyond it, copying and
+/// sending outweigh allocation.
 pub const LONGEST: usize = 1408;
 /// Blocks are a multiple of this many bytes long, so that packets of similar lengths can use each other's.
 const STEP: usize = 32;
@@ -37,7 +37,7 @@ const fn shelf(length: usize) -> usize {
 /// A packet that can lie on a shelf. Dropping it frees it.
 pub trait Spare: Sized {
     /// The place in the packet for the one below it. It holds `None` when the packet is handed to the pool.
-    fn below(&mut self) -> &mut Option<Self>;
+    fn next_spare(&mut self) -> &mut Option<Self>;
 }
 
 /// One thread's spare packets, on a shelf for each [`block_length`].
@@ -86,7 +86,7 @@ impl<T: Spare> Pool<T> {
             shelves.note_miss(block_length(length) + OVERHEAD);
             return None;
         };
-        std::mem::swap(top, packet.below());
+        std::mem::swap(top, packet.next_spare());
         shelves.room += block_length(length) + OVERHEAD;
         Some(packet)
     }
@@ -101,7 +101,7 @@ impl<T: Spare> Pool<T> {
         {
             shelves.room = room;
             // Both values that are replaced are `None`, which the compiler cannot see.
-            std::mem::forget(std::mem::replace(packet.below(), top.take()));
+            std::mem::forget(std::mem::replace(packet.next_spare(), top.take()));
             std::mem::forget(top.replace(packet));
         }
     }
@@ -136,7 +136,7 @@ impl<T: Spare> Drop for Shelves<T> {
     fn drop(&mut self) {
         for top in &mut self.tops {
             while let Some(mut packet) = top.take() {
-                *top = packet.below().take();
+                *top = packet.next_spare().take();
             }
         }
     }
@@ -152,7 +152,7 @@ mod tests {
     struct Counted(Box<(Rc<()>, Option<Counted>)>);
 
     impl Spare for Counted {
-        fn below(&mut self) -> &mut Option<Self> {
+        fn next_spare(&mut self) -> &mut Option<Self> {
             &mut self.0.1
         }
     }

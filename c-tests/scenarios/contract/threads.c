@@ -312,6 +312,28 @@ SCENARIO(one_packet_can_be_sent_to_each_peer_in_turn_while_a_thread_waits, THREA
     }
 }
 
+static atomic_size_t packets_released;
+
+static void ENET_CALLBACK count_release(ENetPacket *packet) {
+    (void)packet;
+    packets_released++;
+}
+
+SCENARIO(a_reset_runs_the_callback_of_a_packet_just_sent_while_a_thread_waits, THREADED | ONE_LIBRARY) {
+    open_pair();
+    join_quietly(&client);
+    wait_for_quiet();
+    share_server();
+    start_serving(LONG_WAIT_MS);
+    run_for(10 * DOZE_MS);
+    ENetPacket *packet = make_packet(&server, RELIABLE, 80, 0);
+    packet->freeCallback = count_release;
+    CHECK_EQUAL(server.enet->peer_send(server.peer, 0, packet), 0);
+    server.enet->peer_reset(server.peer);
+    CHECK_EQUAL(packets_released, 1);
+    stop_threads();
+}
+
 static jmp_buf way_out;
 
 static int ENET_CALLBACK jump_at_one_byte(ENetHost *host, ENetEvent *event) {

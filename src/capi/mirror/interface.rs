@@ -6,7 +6,7 @@ use super::{Mirror, PeerStorage, peer};
 use crate::capi::abi::ENetBuffer;
 use crate::capi::alias::{self, Source};
 use crate::capi::ext::{ENetAdmission, ENetCall};
-use crate::capi::packet::{Received, Sent};
+use crate::capi::packet::{PacketRef, Received};
 use crate::capi::pool;
 use crate::net::Route;
 use crate::protocol::{Admission, Call, HostSettings, Interface, PeerSettings, Slot};
@@ -17,7 +17,7 @@ fn buffer(bytes: &[u8]) -> ENetBuffer {
 }
 
 impl Interface for Mirror {
-    type Outgoing = Sent;
+    type Outgoing = PacketRef;
     type Incoming = Received;
 
     #[inline]
