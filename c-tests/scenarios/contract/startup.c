@@ -4,11 +4,6 @@
 #include "../harness/scenario.h"
 
 SCENARIO(a_program_need_not_initialize, UNINITIALIZED) {
-#ifdef _WIN32
-    /* Winsock itself has to be started by someone. */
-    WSADATA winsock;
-    CHECK_EQUAL(WSAStartup(MAKEWORD(2, 2), &winsock), 0);
-#endif
     connect_pair();
     check_pair_talks();
 }

@@ -15,6 +15,14 @@ static uint32_t system_milliseconds(void) {
 void pass_time(uint32_t milliseconds) {
     Sleep(milliseconds);
 }
+
+/* Processor time, as in standard C. Microsoft's own gives the time since the start. */
+clock_t clock(void) {
+    enum { TICKS_PER_SECOND = 10000000 };
+    FILETIME unused, kernel, user;
+    CHECK(GetProcessTimes(GetCurrentProcess(), &unused, &unused, &kernel, &user));
+    return (clock_t)((kernel.dwLowDateTime + user.dwLowDateTime) / (TICKS_PER_SECOND / CLOCKS_PER_SEC));
+}
 #else
 static uint32_t system_milliseconds(void) {
     struct timespec time;
@@ -29,6 +37,11 @@ void pass_time(uint32_t milliseconds) {
 
 void start_network(uint64_t seed) {
     (void)seed;
+#ifdef _WIN32
+    /* Someone has to start Winsock for the scenarios that do not initialize ENet. */
+    WSADATA winsock;
+    CHECK_EQUAL(WSAStartup(MAKEWORD(2, 2), &winsock), 0);
+#endif
     started = system_milliseconds();
 }
 
