@@ -16,9 +16,6 @@ const TARGET_PARTS: Micros = 10;
 /// How far over the target a delay must be to count as a queue. Less may be jitter.
 const QUEUE_MARGIN: Micros = 21 * MILLISECOND;
 
-/// A queue is tested at once when it has lasted this many rounds.
-const ROUNDS_BEFORE_TEST: u8 = 2;
-
 /// Tests fall on multiples of this on the host's clock, so that peers behind one uplink all pause together.
 const TEST_PERIOD: Micros = 2 * SECOND;
 
@@ -28,7 +25,7 @@ const LATEST_JOIN: Micros = TEST_PERIOD / 8;
 /// A test takes two round trips to show its result, and the path needs one to fill again.
 const ROUNDS_BETWEEN_TESTS: Micros = 3;
 
-/// A pause is this much longer than the added delay. Less added delay than this is not worth a test.
+/// A pause is this much longer than the added delay.
 const PAUSE_MARGIN: Micros = 10 * MILLISECOND;
 
 /// A new queue is still growing. It is taken to be one part in so many longer than the last round trip says.
@@ -60,7 +57,7 @@ pub struct DelayEstimator {
     least_in_round: Micros,
     /// How much of the base our own frames and the little that leaves during a pause can explain.
     slack: Micros,
-    queued_rounds: u8,
+    is_standing: bool,
     measurement: Option<Measurement>,
     last_test: Time,
     paused_until: Time,
@@ -75,7 +72,7 @@ impl DelayEstimator {
             latest: 0,
             least_in_round: Micros::MAX,
             slack: 0,
-            queued_rounds: 0,
+            is_standing: false,
             measurement: None,
             last_test: now,
             paused_until: Time::ZERO,
@@ -96,13 +93,13 @@ impl DelayEstimator {
         TARGET_QUEUE + self.base / TARGET_PARTS
     }
 
-    /// The rounds in a row in which every datagram met a queue.
-    pub fn queued_rounds(&self) -> u8 {
-        self.queued_rounds
+    /// Whether every datagram of the last round met a queue.
+    pub fn is_standing(&self) -> bool {
+        self.is_standing
     }
 
     pub fn has_queue(&self) -> bool {
-        self.queued_rounds > 0 || self.is_queue(self.latest, self.base)
+        self.is_standing || self.is_queue(self.latest, self.base)
     }
 
     /// Whether the base has someone else's queue or a new route in it.
@@ -134,8 +131,10 @@ impl DelayEstimator {
         }
     }
 
-    /// Takes a round trip that came after a `silence`. A queue keeps acknowledgements coming, while frames and
-    /// stalls hold them up, so that much of it is no queue.
+    /// Takes a round trip. `silence` is the time without any acknowledgement that came before this one's batch.
+    ///
+    /// A queue delays acknowledgements but keeps them coming. A long frame or a stall stops them, and then lets
+    /// them all through. So the silence is subtracted, and only the rest can count as a queue.
     pub fn sample(&mut self, feedback: &Feedback, silence: Micros) {
         let &Feedback { now, round_trip, .. } = feedback;
         (self.base, self.least) = (self.base.min(round_trip), self.least.min(round_trip));
@@ -151,7 +150,7 @@ impl DelayEstimator {
         }
         self.measurement = None;
         if is_test || (feedback.delayed_neighbors == 0 && self.is_queue(least, self.base)) {
-            (self.base, self.queued_rounds) = (least, 0);
+            (self.base, self.is_standing) = (least, false);
             self.least_in_round = self.least_in_round.min(least);
         }
         if is_test {
@@ -163,21 +162,20 @@ impl DelayEstimator {
     /// Says whether the whole round met a queue, ours or not.
     pub fn end_round(&mut self) -> bool {
         let delay = std::mem::replace(&mut self.least_in_round, Micros::MAX);
-        let has_queue = self.is_queue(delay, self.base);
-        self.queued_rounds = if has_queue { self.queued_rounds.saturating_add(1) } else { 0 };
+        self.is_standing = self.is_queue(delay, self.base);
         self.is_queue(delay, self.least)
     }
 
-    /// Starts a pause at the start of each period, and for a new queue that no neighbor can be the cause of.
+    /// Starts a pause at the start of each period, and for a new queue that no neighbor can be the cause of. Added
+    /// delay within the target needs none, since the window allows for it.
     pub fn test_if_due(&mut self, feedback: &Feedback) {
         let &Feedback { now, round_trip, smoothed, .. } = feedback;
         let (since_test, into_period) = (now.micros_since(self.last_test), now.as_micros() % TEST_PERIOD);
         let is_periodic = into_period < LATEST_JOIN && since_test > into_period;
-        let is_urgent =
-            self.queued_rounds >= ROUNDS_BEFORE_TEST && feedback.delayed_neighbors == 0 && !self.is_tested;
+        let is_urgent = self.is_standing && feedback.delayed_neighbors == 0 && !self.is_tested;
         let is_free = since_test > ROUNDS_BETWEEN_TESTS * round_trip
             && self.measurement.is_none_or(|measurement| !measurement.is_test);
-        if (is_periodic || is_urgent) && is_free && self.latest > self.least + PAUSE_MARGIN {
+        if (is_periodic || is_urgent) && is_free && self.latest > self.least + self.target() {
             let added = round_trip.max(smoothed).saturating_sub(self.least);
             let added = if is_urgent { added + added / GROWTH_PARTS } else { added };
             self.last_test = now;
@@ -237,6 +235,16 @@ mod tests {
         estimator.sample(&ack(2010, 95), 50 * MILLISECOND);
         estimator.test_if_due(&ack(2010, 95));
         assert_eq!(estimator.paused_until(), Time::ZERO);
+    }
+
+    #[test]
+    fn a_step_just_over_the_target_is_tested() {
+        let mut estimator = DelayEstimator::new(at(0));
+        estimator.sample(&ack(1900, 1), 0);
+        estimator.sample(&ack(2010, 7), 0);
+        estimator.test_if_due(&ack(2010, 7));
+        estimator.sample(&ack(2040, 7), 0);
+        assert_eq!(estimator.base(), 7 * MILLISECOND);
     }
 
     #[test]

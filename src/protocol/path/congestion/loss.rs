@@ -10,7 +10,10 @@ use crate::protocol::Micros;
 const SAMPLE_DATAGRAMS: u32 = 20;
 
 /// A sample is bad if it lost more than one datagram, and more than this share beyond the link's own.
-const TOLERATED: f64 = 0.04;
+const TOLERATED: f64 = 0.02;
+
+/// Stock ignores loss. Up to this share, sending less than it would costs more than the resends do.
+const TOLERATED_LIKE_STOCK: f64 = 0.15;
 
 /// Chance moves a sample up to about this many times the link's own loss.
 const AMBIENT_SPREAD: f64 = 1.5;
@@ -36,10 +39,10 @@ const MOST_AMBIENT: f64 = 0.2;
 const AMBIENT_DECAY: f64 = 0.01;
 
 /// The first good sample raises the ceiling by this share, and each further one by twice as much.
-const FIRST_RISE: f64 = 0.005;
+const FIRST_RISE: f64 = 0.0025;
 
 /// So many good samples, which about double the ceiling, lift it.
-const GOOD_SAMPLES: u8 = 8;
+const GOOD_SAMPLES: u8 = 9;
 
 /// The datagrams that each round adds. This lets a small window gain on a large one, as in Reno.
 const ADDITIVE_RISE: f64 = 0.6;
@@ -100,6 +103,11 @@ impl LossEstimator {
         self.episode = None;
     }
 
+    /// Whether no good sample has followed the last cut.
+    pub fn is_cutting(&self) -> bool {
+        self.episode.is_some_and(|episode| episode.good_samples == 0)
+    }
+
     pub fn has_cut(&self) -> bool {
         self.last_cut > Time::ZERO
     }
@@ -126,18 +134,20 @@ impl LossEstimator {
         }
     }
 
-    /// `in_use` is the part of the window that gets through, unless the stream is too thin to be cut. Says whether
-    /// the cuts have just proved needless.
-    pub fn end_round(&mut self, now: Time, was_limited: bool, in_use: Option<f64>, datagram: f64) -> bool {
-        if let Some(episode) = self.episode.as_mut().filter(|_| was_limited) {
-            episode.ceiling += ADDITIVE_RISE * datagram;
-        }
+    /// Notes a round in which the window was the limit.
+    pub fn raise_ceiling(&mut self, datagram: f64) {
+        self.episode.iter_mut().for_each(|episode| episode.ceiling += ADDITIVE_RISE * datagram);
+    }
+
+    /// `in_use` is the part of the window that gets through. Says whether the cuts have just proved needless.
+    pub fn end_round(&mut self, now: Time, in_use: f64, exceeds_stock: bool) -> bool {
         if self.sample.total < SAMPLE_DATAGRAMS {
             return false;
         }
         let sample = std::mem::take(&mut self.sample);
         let (share, previous) = (sample.share(), std::mem::replace(&mut self.last_share, sample.share()));
-        let is_bad = sample.lost > 1 && share > TOLERATED + AMBIENT_SPREAD * self.ambient;
+        let is_tolerated = !exceeds_stock && share <= TOLERATED_LIKE_STOCK;
+        let is_bad = sample.lost > 1 && share > TOLERATED + AMBIENT_SPREAD * self.ambient && !is_tolerated;
         self.bad_samples = if is_bad { self.bad_samples.saturating_add(1) } else { 0 };
         self.ambient *= 1.0 - AMBIENT_DECAY;
         let must_cut = match &mut self.episode {
@@ -150,9 +160,10 @@ impl LossEstimator {
             }
         };
         self.episode.take_if(|episode| episode.good_samples == GOOD_SAMPLES);
-        let Some(in_use) = in_use.filter(|_| must_cut) else { return false };
-        self.cut(now, in_use);
-        self.episode.is_none()
+        if must_cut {
+            self.cut(now, in_use);
+        }
+        must_cut && self.episode.is_none()
     }
 
     fn cut(&mut self, now: Time, in_use: f64) {
@@ -183,7 +194,7 @@ mod tests {
             let now = estimator.last_cut.max(at(0)).plus_micros(1000);
             (0..lost).for_each(|_| estimator.on_lost(now));
             estimator.on_arrived(now, 0, 100 - lost);
-            estimator.end_round(now, false, Some(WINDOW), 1400.0);
+            estimator.end_round(now, WINDOW, true);
         }
         estimator.ceiling()
     }
@@ -191,11 +202,25 @@ mod tests {
     #[test]
     fn only_lasting_loss_cuts() {
         for (losses, is_cut) in
-            [(&[32, 0, 32, 10, 0][..], false), (&[4; 9], false), (&[10; 3], true), (&[40, 40], true)]
+            [(&[32, 0, 32, 10, 0][..], false), (&[2; 9], false), (&[10; 3], true), (&[40, 40], true)]
         {
             let mut estimator = LossEstimator::default();
             play(&mut estimator, losses);
             assert_eq!(estimator.ceiling(), is_cut.then_some(CUT * WINDOW), "{losses:?}");
+        }
+    }
+
+    #[test]
+    fn what_stock_would_send_is_cut_only_for_heavy_loss() {
+        for (lost, is_cut) in [(15, false), (16, true)] {
+            let mut estimator = LossEstimator::default();
+            for _ in 0..LASTING_SAMPLES {
+                estimator.sample = Counts { lost, total: 100 };
+                estimator.end_round(at(0), WINDOW, false);
+            }
+            assert_eq!(estimator.is_cutting(), is_cut);
+            play(&mut estimator, &[0]);
+            assert!(!estimator.is_cutting());
         }
     }
 
@@ -213,9 +238,9 @@ mod tests {
         play(&mut estimator, &[10, 10, 10, 0, 0, 0]);
         let ceiling = estimator.ceiling().unwrap();
         assert!(ceiling > CUT * WINDOW && ceiling < WINDOW);
-        estimator.end_round(at(1), true, Some(WINDOW), 1000.0);
+        estimator.raise_ceiling(1000.0);
         assert_eq!(estimator.ceiling(), Some(ceiling + ADDITIVE_RISE * 1000.0));
-        play(&mut estimator, &[0; 5]);
+        play(&mut estimator, &[0; 6]);
         assert_eq!(estimator.ceiling(), None);
     }
 

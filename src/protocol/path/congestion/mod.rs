@@ -36,14 +36,20 @@ const SMALL_SOCKET: f64 = 120_000.0;
 /// Pacing is a little faster than a window each round trip, so that the window is the limit.
 const PACING_GAIN: f64 = 1.25;
 
-/// A stream below 40 kB/s is not what fills a link, so it is not slowed down.
+/// A stream below 40 kB/s is not what fills a link, so it takes no share of stock's window from its neighbors.
 const LEAST_HEAVY_RATE: f64 = 0.04;
+
+/// A round of resends delivers less than the path can, so this much of a window up to stock's counts as in use.
+const LEAST_IN_USE: f64 = 0.6;
 
 /// Unreliable packets may take this share of the window while reliable data waits, so that neither starves.
 const UNRELIABLE_SHARE: f64 = 0.75;
 
 /// Someone else's queue swings widely and drops cannot shorten it, so unreliable packets get this many windows then.
-const FOREIGN_GAIN: f64 = 3.0;
+const FOREIGN_GAIN: f64 = 5.0;
+
+/// Until a test has shown whose queue it is, they get this many, so that a small rise in delay drops nothing.
+const UNTESTED_GAIN: f64 = 1.2;
 
 /// With fewer unreliable bytes than this in flight, a drop would relieve nothing. Voice and inputs stay below it.
 const THIN_FLIGHT: usize = 4000;
@@ -85,6 +91,13 @@ pub struct Feedback {
     pub delayed_neighbors: usize,
 }
 
+impl Feedback {
+    /// This peer's part of stock's window. Peers that are delayed together claim one between them.
+    fn stock_share(&self) -> f64 {
+        STOCK_WINDOW / (self.delayed_neighbors + 1) as f64
+    }
+}
+
 pub struct Congestion {
     window: f64,
     /// Whether the window still grows to twice what a round trip delivers.
@@ -97,6 +110,8 @@ pub struct Congestion {
     is_holding_back: bool,
     /// Whether the last round's traffic depends on the base delay being true.
     needs_test: bool,
+    /// The reliable bytes that were in flight after the last datagram.
+    reliable_flight: usize,
     is_delayed: bool,
     drops_until: Time,
     last_busy: Time,
@@ -113,6 +128,7 @@ impl Congestion {
             pacer: Pacer::new(now),
             is_holding_back: false,
             needs_test: false,
+            reliable_flight: 0,
             is_delayed: false,
             drops_until: Time::ZERO,
             last_busy: now,
@@ -161,19 +177,13 @@ impl Congestion {
 
     /// Whether an unreliable packet may leave while the path [is congested](Self::is_congested).
     pub fn admits_unreliable(&mut self, now: Time, flight: Flight, size: usize) -> bool {
-        let is_draining = now < self.delay.paused_until() && self.delay.queued_rounds() > 0;
-        let is_blameless = self.delay.is_foreign() && self.loss.ceiling().is_none() && !self.is_holding_back;
-        let window = match is_draining {
-            _ if is_blameless => FOREIGN_GAIN * self.window,
-            true => 0.0,
-            false => self.window,
-        };
+        let window = self.unreliable_window(now);
         let left_over = if self.is_holding_back { 0.0 } else { window - flight.reliable as f64 };
         let room = left_over.max(window * UNRELIABLE_SHARE);
         let fits = flight.unreliable < THIN_FLIGHT || (flight.unreliable + size / 2) as f64 <= room;
         if !fits {
             self.rate.note_limited();
-            if self.delay.is_ours() || self.loss.excess() > 0.0 {
+            if self.delay.is_ours() {
                 self.drops_until = now.plus_micros(DROP_MEMORY);
             }
         }
@@ -183,6 +193,7 @@ impl Congestion {
     /// Notes a datagram with `bytes` of either kind, after which `flight` is on its way.
     pub fn on_sent(&mut self, now: Time, bytes: Flight, flight: Flight) {
         self.pacer.spend(now, bytes.total());
+        self.reliable_flight = flight.reliable;
         if bytes.reliable > 0 && !self.rate.is_limited() && !self.is_delayed {
             self.delay.on_sent(now, flight.total() - bytes.reliable);
         }
@@ -204,7 +215,7 @@ impl Congestion {
     }
 
     pub fn on_acknowledged(&mut self, feedback: &Feedback) {
-        let &Feedback { now, left, round_trip, delayed_neighbors, .. } = feedback;
+        let &Feedback { now, left, round_trip, .. } = feedback;
         // Nothing tells which unreliable bytes were lost, so they are taken to fare like the rest.
         let bytes = left.reliable as f64 + left.unreliable as f64 * (1.0 - self.loss.excess());
         let ended = self.rate.on_acknowledged(feedback, bytes, self.is_holding_back);
@@ -223,9 +234,10 @@ impl Congestion {
             let doubled = 2.0 * self.rate.delivered_in(self.delay.base(), now);
             self.window = doubled.clamp(self.window, self.window + bytes);
         }
-        if !self.delay.is_ours() && self.loss.ceiling().is_none() {
-            // To yield to someone else's queue would be to starve. The host as a whole claims what stock would.
-            self.window = self.window.max(STOCK_WINDOW / (delayed_neighbors + 1) as f64);
+        if !self.delay.is_ours() {
+            // To yield to someone else's queue would be to starve.
+            self.window =
+                self.window.max(feedback.stock_share().min(self.loss.ceiling().unwrap_or(f64::MAX)));
         }
         let rate = PACING_GAIN * self.window / feedback.smoothed.max(1) as f64;
         let largest = if self.loss.has_cut() { SMALL_SOCKET } else { LARGEST_BATCH };
@@ -236,12 +248,25 @@ impl Congestion {
         flight.total() + datagram_size / 2 <= self.window()
     }
 
+    /// What unreliable packets may fill. It is more than the window while nothing shows that we are to blame.
+    fn unreliable_window(&self, now: Time) -> f64 {
+        if self.delay.is_foreign() && !self.loss.is_cutting() && !self.is_holding_back {
+            FOREIGN_GAIN * self.window
+        } else if now < self.delay.paused_until() && self.delay.is_standing() {
+            0.0
+        } else if !self.delay.is_ours() && self.loss.ceiling().is_none() && !self.is_holding_back {
+            UNTESTED_GAIN * self.window
+        } else {
+            self.window
+        }
+    }
+
     fn end_round(&mut self, round: &Round, feedback: &Feedback) {
         let (now, datagram) = (feedback.now, feedback.datagram_size as f64);
         let is_heavy = round.was_limited || round.rate > LEAST_HEAVY_RATE;
         self.is_delayed = self.delay.end_round() && is_heavy;
-        let queued_rounds = self.delay.queued_rounds();
-        self.rate.learn(round, queued_rounds > 0);
+        let is_queued = self.delay.is_standing();
+        self.rate.learn(round, is_queued);
 
         let rate = self.rate.rate();
         self.delay
@@ -250,22 +275,26 @@ impl Congestion {
         let fit = rate * self.delay.base() as f64 + queue;
         let fits_socket = round.rate * feedback.smoothed as f64 * LARGEST_BATCH / round.largest_batch;
         let fit = fit.min(fits_socket.max(LARGEST_BATCH).max(self.window));
-        if round.was_limited && queued_rounds > 0 {
+        if round.was_limited && is_queued {
             self.window = self.window.min(fit);
         } else if round.was_limited && (fit > self.window || !self.is_starting) {
             // Half of the way, because frames make each round's rate uneven.
             self.window += (fit - self.window) / 2.0;
         }
 
-        let in_use = self.window.min(rate * feedback.smoothed as f64);
-        let is_ambient = self.loss.end_round(now, round.was_limited, is_heavy.then_some(in_use), datagram);
+        let least = LEAST_IN_USE * feedback.stock_share().min(self.window);
+        let in_use = (rate * feedback.smoothed as f64).max(least).min(self.window);
+        if round.was_limited {
+            self.loss.raise_ceiling(datagram);
+        }
+        let exceeds_stock = self.reliable_flight as f64 > feedback.stock_share();
+        let is_ambient = self.loss.end_round(now, in_use, exceeds_stock);
         self.is_starting = self.loss.ceiling().is_none() && (self.is_starting || is_ambient);
         self.window =
             self.window.min(self.loss.ceiling().unwrap_or(f64::MAX)).max(LEAST_DATAGRAMS * datagram);
 
-        let is_backlogged = self.is_holding_back && !self.is_starting;
-        self.needs_test = is_backlogged || (is_heavy && queued_rounds > 0 && !self.delay.is_foreign());
-        if round.was_limited || queued_rounds > 0 {
+        self.needs_test = self.is_holding_back || (is_queued && !self.delay.is_foreign());
+        if round.was_limited || is_queued {
             self.last_busy = now;
         } else if now.micros_since(self.last_busy) > WINDOW_MEMORY {
             (self.window, self.is_starting) = (STOCK_WINDOW, true);

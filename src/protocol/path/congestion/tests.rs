@@ -103,6 +103,18 @@ fn under_foreign_delay_the_host_shares_stocks_window() {
 }
 
 #[test]
+fn one_cut_takes_at_most_half_of_stocks_window_and_the_window_stays_at_the_ceiling() {
+    let mut congestion = Congestion::new(at(0));
+    for millis in [100, 200, 300] {
+        congestion.on_turn_ended(true, true);
+        (0..5).for_each(|_| congestion.on_lost(at(millis)));
+        congestion.on_acknowledged(&Feedback { datagrams: 15, ..ack(millis, 100) });
+    }
+    assert!((0.5..0.6).contains(&(congestion.window / STOCK_WINDOW)));
+    assert_eq!(congestion.loss.ceiling(), Some(congestion.window));
+}
+
+#[test]
 fn an_unused_window_goes_back_to_stocks() {
     let mut download = Download::new(200, 40);
     download.run(2900);
@@ -118,8 +130,8 @@ fn an_unused_window_goes_back_to_stocks() {
 #[test]
 fn unreliable_packets_get_most_of_the_window_and_a_thin_stream_always_fits() {
     let mut congestion = Congestion { window: 40_000.0, ..Congestion::new(at(0)) };
-    assert!(congestion.admits_unreliable(at(0), unreliable(35_000), 1000));
-    assert!(!congestion.admits_unreliable(at(0), unreliable(40_000), 1000));
+    assert!(congestion.admits_unreliable(at(0), unreliable(47_000), 1000));
+    assert!(!congestion.admits_unreliable(at(0), unreliable(48_000), 1000));
     congestion.on_turn_ended(true, true);
     assert!(congestion.admits_unreliable(at(0), Flight { reliable: 40_000, unreliable: 25_000 }, 1000));
     assert!(!congestion.admits_unreliable(at(0), unreliable(35_000), 1000));
