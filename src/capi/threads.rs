@@ -61,6 +61,8 @@ pub struct Sleepers {
     wake_at: Time,
     /// Whether a datagram that wakes them is in the socket.
     is_nudged: bool,
+    /// When a send last found them asleep, with no such datagram.
+    sent_at: Time,
     /// The timeout of the call that last began to wait. It stays when that call returns.
     return_at: Time,
     /// Set by the first send that meets a sleeper. Later ones may find that thread in a callback, or about to take
@@ -95,13 +97,19 @@ impl Sleepers {
         }
     }
 
-    /// Does the same after a send. One that follows the nudge makes a burst, while a lone packet leaves at once.
+    /// Does the same after a send. A lone packet leaves at once.
     #[inline]
     pub fn wake_for_send(&mut self, driver: &HostDriver, burst: &Burst) {
         if self.count > 0 {
-            burst.0.store(self.is_nudged, Relaxed);
+            burst.0.store(self.is_nudged || self.follows_closely(clock::now()), Relaxed);
             self.wake_if_needed(driver);
         }
+    }
+
+    /// Whether the last send that found the sleepers asleep was just now. On a busy machine, the woken thread takes
+    /// the sender's processor, and is asleep again before the burst's next send.
+    fn follows_closely(&mut self, now: Time) -> bool {
+        now < std::mem::replace(&mut self.sent_at, now) + BURST_GAP
     }
 
     /// Notes that this thread has queued `packet`, which may have a `freeCallback`.
@@ -142,6 +150,14 @@ mod tests {
         assert!(is_kept(&mut sleepers));
         sleepers.on_woken();
         assert!(is_kept(&mut sleepers));
+    }
+
+    #[test]
+    fn sends_are_a_burst_while_each_follows_the_last_closely() {
+        let mut sleepers = Sleepers::default();
+        let bursts =
+            [1000, 1099, 1198, 1298].map(|micros| sleepers.follows_closely(Time::from_micros(micros)));
+        assert_eq!(bursts, [false, true, true, false]);
     }
 
     #[test]
