@@ -56,7 +56,7 @@ pub struct DelayEstimator {
     latest: Micros,
     least_in_round: Micros,
     /// How much of the base our own frames and the little that leaves during a pause can explain.
-    slack: Micros,
+    pub slack: Micros,
     is_standing: bool,
     measurement: Option<Measurement>,
     last_test: Time,
@@ -110,10 +110,6 @@ impl DelayEstimator {
     /// Whether a test has shown that only we add delay.
     pub fn is_ours(&self) -> bool {
         self.is_tested && !self.is_foreign()
-    }
-
-    pub fn set_slack(&mut self, slack: Micros) {
-        self.slack = slack;
     }
 
     pub fn forget_test(&mut self) {

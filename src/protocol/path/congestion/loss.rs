@@ -112,14 +112,9 @@ impl LossEstimator {
         self.last_cut > Time::ZERO
     }
 
-    /// Whether the last sample was bad.
-    pub fn is_suspect(&self) -> bool {
-        self.bad_samples > 0
-    }
-
     /// The share that is being lost, while we may be the cause.
     pub fn excess(&self) -> f64 {
-        if self.is_suspect() || self.episode.is_some() { self.last_share } else { 0.0 }
+        if self.bad_samples > 0 || self.episode.is_some() { self.last_share } else { 0.0 }
     }
 
     pub fn on_arrived(&mut self, now: Time, round_trip: Micros, datagrams: u32) {

@@ -36,7 +36,7 @@ const SMALL_SOCKET: f64 = 120_000.0;
 /// Pacing is a little faster than a window each round trip, so that the window is the limit.
 const PACING_GAIN: f64 = 1.25;
 
-/// A stream below 40 kB/s is not what fills a link, so it takes no share of stock's window from its neighbors.
+/// A stream below 40 kB/s is not what fills a link, so it is not paused and leaves stock's window to others.
 const LEAST_HEAVY_RATE: f64 = 0.04;
 
 /// A round of resends delivers less than the path can, so this much of a window up to stock's counts as in use.
@@ -219,7 +219,7 @@ impl Congestion {
         // Nothing tells which unreliable bytes were lost, so they are taken to fare like the rest.
         let bytes = left.reliable as f64 + left.unreliable as f64 * (1.0 - self.loss.excess());
         let ended = self.rate.on_acknowledged(feedback, bytes, self.is_holding_back);
-        self.delay.sample(feedback, self.rate.silence());
+        self.delay.sample(feedback, self.rate.silence);
         self.loss.on_arrived(now, round_trip, feedback.datagrams);
         if let Some(round) = ended {
             self.end_round(&round, feedback);
@@ -228,9 +228,9 @@ impl Congestion {
             self.delay.test_if_due(feedback);
         }
 
-        let is_full = self.delay.has_queue() || 2.0 * self.rate.batch() > LARGEST_BATCH;
+        let is_full = self.delay.has_queue() || 2.0 * self.rate.batch > LARGEST_BATCH;
         self.is_starting &= !(is_full && self.rate.is_limited());
-        if self.is_starting && self.rate.is_limited() && !self.loss.is_suspect() {
+        if self.is_starting && self.rate.is_limited() {
             let doubled = 2.0 * self.rate.delivered_in(self.delay.base(), now);
             self.window = doubled.clamp(self.window, self.window + bytes);
         }
@@ -268,10 +268,9 @@ impl Congestion {
         let is_queued = self.delay.is_standing();
         self.rate.learn(round, is_queued);
 
-        let rate = self.rate.rate();
-        self.delay
-            .set_slack(feedback.service_gap + (THIN_FLIGHT as f64 / rate.max(LEAST_HEAVY_RATE)) as Micros);
-        let queue = (rate * self.delay.target() as f64 + self.rate.burst()).min(MOST_QUEUED);
+        let rate = self.rate.rate;
+        self.delay.slack = feedback.service_gap + (THIN_FLIGHT as f64 / rate.max(LEAST_HEAVY_RATE)) as Micros;
+        let queue = (rate * self.delay.target() as f64 + self.rate.burst).min(MOST_QUEUED);
         let fit = rate * self.delay.base() as f64 + queue;
         let fits_socket = round.rate * feedback.smoothed as f64 * LARGEST_BATCH / round.largest_batch;
         let fit = fit.min(fits_socket.max(LARGEST_BATCH).max(self.window));
@@ -293,7 +292,7 @@ impl Congestion {
         self.window =
             self.window.min(self.loss.ceiling().unwrap_or(f64::MAX)).max(LEAST_DATAGRAMS * datagram);
 
-        self.needs_test = self.is_holding_back || (is_queued && !self.delay.is_foreign());
+        self.needs_test = self.is_holding_back || (is_heavy && is_queued && !self.delay.is_foreign());
         if round.was_limited || is_queued {
             self.last_busy = now;
         } else if now.micros_since(self.last_busy) > WINDOW_MEMORY {

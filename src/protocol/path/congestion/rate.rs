@@ -31,37 +31,21 @@ pub struct Round {
 #[derive(Default)]
 pub struct RateEstimator {
     round: Round,
-    rate: f64,
-    burst: f64,
+    pub rate: f64,
+    /// The bytes that are acknowledged at once (BBR's allowance for aggregation). The window must bridge the wait
+    /// for them, whether it comes from frames at either end, from Wi-Fi or from jitter.
+    pub burst: f64,
     last_service_gap: Micros,
     batch_start: Time,
-    batch: f64,
-    silence: Micros,
+    /// The bytes of the latest batch.
+    pub batch: f64,
+    /// The time without any acknowledgement that came before it.
+    pub silence: Micros,
 }
 
 impl RateEstimator {
     pub fn new(now: Time) -> Self {
         Self { round: Round { start: now, ..Round::default() }, batch_start: now, ..Self::default() }
-    }
-
-    pub fn rate(&self) -> f64 {
-        self.rate
-    }
-
-    /// The bytes that are acknowledged at once (BBR's allowance for aggregation). The window must bridge the wait
-    /// for them, whether it comes from frames at either end, from Wi-Fi or from jitter.
-    pub fn burst(&self) -> f64 {
-        self.burst
-    }
-
-    /// The bytes of the latest batch.
-    pub fn batch(&self) -> f64 {
-        self.batch
-    }
-
-    /// The wait for the latest batch.
-    pub fn silence(&self) -> Micros {
-        self.silence
     }
 
     /// How long our program has lately left the host alone.
@@ -130,9 +114,9 @@ mod tests {
         for (is_full, expected) in [(true, RATE_DECAY), (false, 1.0)] {
             let mut estimator = RateEstimator::new(at(0));
             play_round(&mut estimator, 10_000.0, 10, is_full);
-            assert_eq!(estimator.rate(), 1.0);
+            assert_eq!(estimator.rate, 1.0);
             play_round(&mut estimator, 1000.0, 10, is_full);
-            assert_eq!(estimator.rate(), expected);
+            assert_eq!(estimator.rate, expected);
         }
     }
 
@@ -140,9 +124,9 @@ mod tests {
     fn the_burst_follows_what_is_acknowledged_at_once() {
         let mut estimator = RateEstimator::new(at(0));
         (0..10).for_each(|_| play_round(&mut estimator, 50_000.0, 50, true));
-        assert!((49_000.0..=50_000.0).contains(&estimator.burst()));
-        assert_eq!(estimator.silence(), 50 * MILLISECOND);
+        assert!((49_000.0..=50_000.0).contains(&estimator.burst));
+        assert_eq!(estimator.silence, 50 * MILLISECOND);
         (0..20).for_each(|_| play_round(&mut estimator, 1000.0, 1, true));
-        assert!(estimator.burst() < 2000.0);
+        assert!(estimator.burst < 2000.0);
     }
 }
