@@ -278,7 +278,7 @@ SCENARIO(a_waiting_thread_resends_what_another_has_flushed, THREADED | OUR_ENDS)
 
 /* Stock's waiting thread sleeps on, so the packet outlives the loop with no reference of the program's.
  * This one holds a reference all the same, in case the machine stalls it for longer than packets are kept. */
-SCENARIO(one_packet_can_be_sent_to_each_peer_in_turn_while_a_thread_waits, THREADED | ONE_LIBRARY) {
+SCENARIO(one_packet_can_be_sent_to_each_peer_in_turn_while_a_thread_waits, THREADED | OUR_ENDS) {
     enum { PLAYERS = 6, ROUNDS = 60, KEPT_MS = 90 };
     Node *players[PLAYERS];
     ENetPeer *peers[PLAYERS];
@@ -319,7 +319,7 @@ static void ENET_CALLBACK count_release(ENetPacket *packet) {
     packets_released++;
 }
 
-SCENARIO(a_reset_runs_the_callback_of_a_packet_just_sent_while_a_thread_waits, THREADED | ONE_LIBRARY) {
+SCENARIO(a_reset_runs_the_callback_of_a_packet_just_sent_while_a_thread_waits, THREADED | OUR_ENDS) {
     open_pair();
     join_quietly(&client);
     wait_for_quiet();
@@ -399,7 +399,7 @@ static void hold_up(int signal) {
     }
 }
 
-SCENARIO(hundreds_of_sends_from_another_thread_push_no_input_out_of_the_socket, THREADED | ONE_LIBRARY) {
+SCENARIO(hundreds_of_sends_from_another_thread_push_no_input_out_of_the_socket, THREADED | OUR_ENDS) {
     open_pair();
     join_quietly(&client);
     wait_for_quiet();
