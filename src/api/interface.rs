@@ -129,7 +129,7 @@ impl Interface for Program {
             .unwrap_or(0)
     }
 
-    fn shrink(&mut self) {
+    fn free_spare_packets(&mut self) {
         recycler::clear();
     }
 

@@ -158,7 +158,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
         let reason = self.endpoint.slots.disconnect_reason(slot);
         self.log_peer(slot, Some(reason.unwrap_or(DisconnectReason::Local)));
         self.endpoint.reset(slot);
-        self.endpoint.context.interface.shrink();
+        self.endpoint.context.interface.free_spare_packets();
         self.stop_merging_if_alone();
     }
 
@@ -188,7 +188,7 @@ impl<I: Interface, T: Transport> Driver<I, T> {
     #[inline]
     pub fn end_interval_if_due(&mut self) {
         if self.endpoint.end_interval_if_due() {
-            self.endpoint.context.interface.shrink();
+            self.endpoint.context.interface.free_spare_packets();
             if !std::mem::take(&mut self.was_busy) {
                 self.inbox.shrink();
                 self.outgoing.outbox.shrink();

@@ -60,8 +60,8 @@ pub trait Interface {
         true
     }
 
-    /// Frees packets that are kept for reuse. Called once a second, and when a connection ends.
-    fn shrink(&mut self) {}
+    /// Frees the packets that this thread keeps for reuse. Called once a second, and when a connection ends.
+    fn free_spare_packets(&mut self) {}
 
     fn count_sent(&mut self, _length: usize) {}
 

@@ -133,7 +133,7 @@ impl Interface for Mirror {
         route.remote.is_ipv4() || self.expects(route.remote)
     }
 
-    fn shrink(&mut self) {
+    fn free_spare_packets(&mut self) {
         pool::clear();
     }
 

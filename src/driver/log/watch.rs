@@ -176,7 +176,9 @@ impl Log {
                 },
             );
             // If this one was dropped too, the next has to tell of the same lines.
-            self.dropped *= lines;
+            if self.dropped > 0 {
+                self.dropped = lines;
+            }
         }
     }
 

@@ -17,7 +17,7 @@ use crate::wire::Handshake;
 const MOST_CALLERS: usize = 16_384;
 
 /// Each call is compared with the others from its address and port, so those must be few.
-const MOST_FROM_ONE_SOCKET: usize = 256;
+const MOST_PER_ADDRESS_AND_PORT: usize = 256;
 
 /// As long as stock waits for a confirmation.
 const REMEMBERED: Micros = 30 * SECOND;
@@ -57,7 +57,7 @@ impl Callers {
     }
 
     pub fn has_room_for(&self, remote: SocketAddr) -> bool {
-        self.at(remote).count() < MOST_FROM_ONE_SOCKET
+        self.at(remote).count() < MOST_PER_ADDRESS_AND_PORT
     }
 
     /// Adds a caller, if need be in place of the oldest, and has it answered.
