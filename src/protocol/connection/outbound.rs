@@ -81,7 +81,7 @@ impl<I: Interface> Connection<I> {
         if self.has_bandwidth_limit(&context.interface.settings()) {
             Window::Limited(throttled(self.window, &self.path.throttle, self.path.datagram_size()))
         } else if bulk_must_wait {
-            Window::Urgent(self.window as usize)
+            Window::WithoutBulk(self.window as usize)
         } else {
             Window::Adaptive(self.window as usize)
         }

@@ -51,7 +51,7 @@ pub struct AckSummary {
     commands: u32,
     bytes: usize,
     /// Commands that needed a second copy.
-    rescued: u32,
+    first_copy_lost: u32,
     /// Commands that were declared lost, and then acknowledged for their first copy.
     spurious: u32,
     /// Datagrams of which this is the first news.
@@ -66,7 +66,7 @@ impl AckSummary {
     pub const NOTHING: Self = Self {
         commands: 0,
         bytes: 0,
-        rescued: 0,
+        first_copy_lost: 0,
         spurious: 0,
         datagrams: 0,
         unreliable_through: None,
@@ -147,7 +147,7 @@ impl<P: Outgoing> Sender<P> {
 
         summary.commands += 1;
         summary.bytes += usize::from(command.size);
-        summary.rescued += u32::from(echoed != command.first_stamp);
+        summary.first_copy_lost += u32::from(echoed != command.first_stamp);
         if command.state == CommandState::InFlight {
             let datagram = queues.in_flight.resolve(&command);
             if datagram.stamp == echoed {
@@ -205,8 +205,8 @@ impl<P: Outgoing> Sender<P> {
         }
         (recovery.timeouts, recovery.silent_since, recovery.last_acknowledgement) = (0, now, now);
         self.totals.commands_acknowledged += u64::from(summary.commands);
-        self.totals.commands_lost += u64::from(summary.rescued);
-        self.repeats.observe(summary.commands, summary.rescued, now);
+        self.totals.commands_lost += u64::from(summary.first_copy_lost);
+        self.repeats.observe(summary.commands, summary.first_copy_lost, now);
 
         if summary.shortest <= summary.longest {
             // The longest, because the resend timeout must outlast the wait for a remote's next frame.

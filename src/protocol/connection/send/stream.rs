@@ -17,7 +17,8 @@ const MOST_OUTSTANDING: usize = 16_384;
 const BLOCK: u32 = 4096;
 const BLOCKS_TAKEN: u32 = 7;
 /// Stock stores fragments this far into a packet but may not acknowledge them. It acknowledges by the
-/// command's number and stores by the packet's, so these borrow the number of an earlier fragment.
+/// command's number and stores by the packet's. So from here on, a fragment's header borrows the number that is
+/// [`BORROW_DISTANCE`] lower.
 const FIRST_BORROWER: u32 = 6 * BLOCK;
 const BORROW_DISTANCE: u32 = MOST_OUTSTANDING as u32;
 

@@ -19,6 +19,8 @@ use crate::wire::{Body, CONTROL_CHANNEL, Header, Kind, Stamp, Writer};
 const RECEIVER_BUDGET: usize = 30 << 20;
 /// A channel with less than this in flight is sparse, and does not queue behind others (as in RFC 8290).
 const SPARSE: usize = 2048;
+/// The bytes that a waiting channel sends before the next one has its turn.
+const QUANTUM: usize = SPARSE;
 /// How far sparse channels may take the flight past the congestion window.
 const SPARSE_ALLOWANCE: usize = 4 * SPARSE;
 
@@ -28,7 +30,7 @@ pub enum Window {
     /// Congestion control. Until the path shows congestion, this many bytes of payload may always be in flight.
     Adaptive(usize),
     /// The same, but what congestion control would have to decide on waits for a later turn.
-    Urgent(usize),
+    WithoutBulk(usize),
     /// Congestion control, and never more than this many bytes of payload.
     Limited(usize),
     /// Stock's rule alone, with this many bytes of payload.
@@ -51,6 +53,7 @@ struct Allowance {
 /// Why no more was written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Blocked {
+    /// The datagram has no more room, or must end here.
     DatagramFull,
     WindowFull,
     /// This channel has nothing that the receiver would take.
@@ -82,7 +85,7 @@ pub struct Filled {
 pub enum Progress {
     /// There may be another datagram.
     More,
-    /// Only what [`Window::Urgent`] leaves for later.
+    /// Only what [`Window::WithoutBulk`] leaves for later.
     Bulk,
     Done,
 }
@@ -118,7 +121,7 @@ impl<P: Outgoing> Sender<P> {
         // A setting that was replaced is resent as a ping, which is shorter than its record says.
         let unreliable = (builder.out.len() - start).saturating_sub(self.queues.in_flight.open_bytes());
         self.queues.in_flight.record_unreliable(unreliable);
-        if !is_full && self.needs_follower(now) {
+        if !is_full && self.take_follower(now) {
             self.queue_probe(Body::Ping);
             // A datagram that is longer than the one before cannot be part of its segmented run, and the ping
             // has to be, to show whether such runs arrive.
@@ -134,7 +137,7 @@ impl<P: Outgoing> Sender<P> {
         }
         let progress = match window {
             _ if is_full => Progress::More,
-            Window::Urgent(_) if builder.window_was_full => Progress::Bulk,
+            Window::WithoutBulk(_) if builder.window_was_full => Progress::Bulk,
             _ => Progress::Done,
         };
         if progress == Progress::Done {
@@ -182,7 +185,7 @@ impl<P: Outgoing> Sender<P> {
             Window::Fixed(payload) => fixed(payload),
             Window::Limited(payload) if congestion.unpaced(now, payload) > 0 || admits() => fixed(payload),
             Window::Limited(_) => Allowance { is_adaptive: true, ..fixed(0) },
-            Window::Adaptive(payload) | Window::Urgent(payload) => Allowance {
+            Window::Adaptive(payload) | Window::WithoutBulk(payload) => Allowance {
                 open: matches!(window, Window::Adaptive(_)) && admits(),
                 payload: congestion.unpaced(now, payload),
                 sparse: congestion.largest_flight() + SPARSE_ALLOWANCE,
@@ -303,7 +306,7 @@ impl<P: Outgoing> Sender<P> {
             queues.turn_size += builder.out.len() - before;
             let channel = &mut queues.streams.channels[usize::from(id)];
             channel.in_backlog = channel.stream.has_unsent();
-            if !channel.in_backlog || stalled > 0 || queues.turn_size >= SPARSE {
+            if !channel.in_backlog || stalled > 0 || queues.turn_size >= QUANTUM {
                 queues.turn_size = 0;
                 queues.backlog.pop_front();
                 queues.backlog.extend(channel.in_backlog.then_some(id));

@@ -56,7 +56,7 @@ impl<P: Outgoing> Sender<P> {
     #[inline(never)]
     pub(super) fn write_repeats(&mut self, builder: &mut Builder<'_, '_, P>, window: Window) {
         let now = builder.now;
-        if !matches!(window, Window::Adaptive(_) | Window::Urgent(_)) {
+        if !matches!(window, Window::Adaptive(_) | Window::WithoutBulk(_)) {
             self.repeats.candidates.clear();
         }
         if builder.out.is_empty() && self.queues.submitted.is_empty() {

@@ -17,9 +17,10 @@ const MOST_UNFOLLOWED: usize = 2500;
 const FOLLOWER_SPACING: Micros = 10 * MILLISECOND;
 
 impl<P: Outgoing> Sender<P> {
-    /// Whether a ping must end the burst. Only its acknowledgement can show that unreliable packets have left
-    /// the path, and how long they took. While acknowledgements are overdue, the resends do that.
-    pub(super) fn needs_follower(&mut self, now: Time) -> bool {
+    /// Whether a ping, the follower, must end the burst; if so, it counts as sent. Only its acknowledgement can show
+    /// that unreliable packets have left the path, and how long they took. While acknowledgements are overdue, the
+    /// resends do that.
+    pub(super) fn take_follower(&mut self, now: Time) -> bool {
         let in_flight = &self.queues.in_flight;
         let is_needed = (std::mem::take(&mut self.has_dropped) || in_flight.unfollowed() >= MOST_UNFOLLOWED)
             && in_flight.open_bytes() == 0
