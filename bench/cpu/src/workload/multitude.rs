@@ -1,6 +1,6 @@
 //! Workloads with more peers than stock can take. The clients are stock hosts that each hold many of them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use enet_bench_common::driver::{Event, Host, Mode, payload};
 
@@ -17,6 +17,10 @@ const PEERS_EACH: usize = 200;
 
 /// Between the service calls of hosts that only wait. It is shorter than any resend timeout.
 const PAUSE: Duration = Duration::from_millis(5);
+
+/// Long enough for the bandwidth commands that follow the last connect, and their resends. Their acknowledgements
+/// would otherwise push a tick's inputs out of the server's socket.
+const SETTLING: Duration = Duration::from_secs(3);
 
 /// A server with all its peers connected, and none pinging: at the default interval, that alone would fill a core.
 pub struct Multitude<'a> {
@@ -49,8 +53,10 @@ impl<'a> Multitude<'a> {
             }
         }
         let mut multitude = Self { server, clients };
-        // The bandwidth commands that follow a connect need their acknowledgements.
-        (0..2).for_each(|_| multitude.service_all());
+        let end = Instant::now() + SETTLING;
+        while Instant::now() < end {
+            multitude.service_all();
+        }
         multitude
     }
 
