@@ -84,7 +84,9 @@ fn join(setup: &Setup) -> f64 {
         let (mut server, mut clients, mut spent) = (setup.subject_host(peers), Vec::new(), 0.0);
         // Every client answers at once, as it would on a machine of its own. Otherwise resends would be measured.
         let mut round = |server: &mut dyn Host, clients: &mut [Box<dyn Host + '_>]| {
-            let mut connects = clients.iter_mut().map(|client| take_connects(&mut **client)).sum::<usize>();
+            // The newest goes first. Stock's hosts resend in step, so a full socket would drop its calls every time.
+            let mut connects =
+                clients.iter_mut().rev().map(|client| take_connects(&mut **client)).sum::<usize>();
             spent += seconds(|| connects += take_connects(server));
             connects
         };
