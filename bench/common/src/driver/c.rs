@@ -185,6 +185,11 @@ impl CHost<'_> {
 }
 
 impl Host for CHost<'_> {
+    fn socket(&self) -> std::os::fd::BorrowedFd<'_> {
+        // SAFETY: the host is live, and keeps its socket open.
+        unsafe { std::os::fd::BorrowedFd::borrow_raw((*self.host).socket) }
+    }
+
     fn port(&self) -> u16 {
         // SAFETY: the host is live.
         unsafe { (*self.host).address.port }

@@ -75,6 +75,7 @@ pub trait Coder {
 /// A host on loopback.
 pub trait Host {
     fn port(&self) -> u16;
+    fn socket(&self) -> std::os::fd::BorrowedFd<'_>;
     /// Starts to connect to a port on loopback, and returns the peer.
     fn connect(&mut self, port: u16) -> usize;
     /// Queues a copy of `data`.

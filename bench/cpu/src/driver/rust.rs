@@ -88,6 +88,10 @@ where
     H: DerefMut<Target = enet::Host> + 'static,
     S: FnMut(&mut H, Duration) -> Serviced + 'static,
 {
+    fn socket(&self) -> std::os::fd::BorrowedFd<'_> {
+        std::os::fd::AsFd::as_fd(&*self.host)
+    }
+
     fn port(&self) -> u16 {
         self.host.local_address().expect("the socket is bound").port()
     }

@@ -64,6 +64,10 @@ impl RustyHost {
 }
 
 impl Host for RustyHost {
+    fn socket(&self) -> std::os::fd::BorrowedFd<'_> {
+        std::os::fd::AsFd::as_fd(self.host.socket())
+    }
+
     fn port(&self) -> u16 {
         self.host.socket().local_addr().expect("the socket is bound").port()
     }

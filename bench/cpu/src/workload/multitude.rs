@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use enet_bench_common::driver::{Event, Host, Mode, payload};
+use socket2::SockRef;
 
 use super::{Setup, Workload, check_arrivals, drain, seconds, until};
 
@@ -14,6 +15,10 @@ pub const JOIN: Workload = Workload { unit: "connection", defaults: "peers=1000"
 
 /// The peers of one client host. A datagram from each of them fits the server's socket.
 const PEERS_EACH: usize = 200;
+
+/// The server's while clients join, in bytes; `net.core.rmem_max` must allow it. Client hosts that are serviced in
+/// turn resend in step, so once they have overflowed ENet's usual buffer, they do so until they time out.
+const RECEIVE_BUFFER: usize = 4 << 20;
 
 /// Between the service calls of hosts that only wait. It is shorter than any resend timeout.
 const PAUSE: Duration = Duration::from_millis(5);
@@ -41,7 +46,12 @@ impl<'a> Multitude<'a> {
                 connects += take_connects(&mut *client) + take_connects(&mut *server);
                 connects == 2 * PEERS_EACH
             });
-            (0..PEERS_EACH).for_each(|peer| client.hold_throttle(peer));
+            for peer in 0..PEERS_EACH {
+                client.hold_throttle(peer);
+                if !setup.subject_is_ours {
+                    server.hold_throttle(clients.len() * PEERS_EACH + peer);
+                }
+            }
             drain(&mut *client);
             clients.push(client);
             // A client that goes unserviced for seconds is timed out.
@@ -82,11 +92,10 @@ fn join(setup: &Setup) -> f64 {
     let peers = setup.count("peers");
     setup.median(|| {
         let (mut server, mut clients, mut spent) = (setup.subject_host(peers), Vec::new(), 0.0);
+        SockRef::from(&server.socket()).set_recv_buffer_size(RECEIVE_BUFFER).expect("the socket is open");
         // Every client answers at once, as it would on a machine of its own. Otherwise resends would be measured.
         let mut round = |server: &mut dyn Host, clients: &mut [Box<dyn Host + '_>]| {
-            // The newest goes first. Stock's hosts resend in step, so a full socket would drop its calls every time.
-            let mut connects =
-                clients.iter_mut().rev().map(|client| take_connects(&mut **client)).sum::<usize>();
+            let mut connects = clients.iter_mut().map(|client| take_connects(&mut **client)).sum::<usize>();
             spent += seconds(|| connects += take_connects(server));
             connects
         };
